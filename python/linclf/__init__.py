@@ -1,0 +1,6 @@
+"""Fast drop-in replacements for scikit-learn's SVMs and linear classifiers."""
+
+from linclf._svm import SVC, SVR
+from linclf._version import __version__
+
+__all__ = ["SVC", "SVR", "__version__"]

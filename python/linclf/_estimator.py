@@ -1,0 +1,65 @@
+"""What every estimator shares: its public name, and the guard around ``fit``."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from sklearn import get_config
+from sklearn.utils.metaestimators import available_if
+
+from linclf._compat import validate_parameter_constraints
+
+_Class = TypeVar("_Class", bound=type)
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+_IMMUTABLE_TYPES = frozenset({bool, int, float, str, type(None)})
+# A random search never repeats a value, so the memory of accepted ones needs a bound.
+_MAX_REMEMBERED = 4096
+# (estimator class, parameter, type, value): the type tells 1 from 1.0 and True.
+_accepted: set[tuple[type, str, type, object]] = set()
+
+
+def public(cls: _Class) -> _Class:
+    """Make a class pickle as ``linclf.Name``, so that private modules can move."""
+    cls.__module__ = "linclf"
+    return cls
+
+
+def only_if(condition: Callable[[Any], bool]) -> Callable[[_Method], _Method]:
+    """Hide a method unless the condition holds: ``available_if``, keeping the method's type."""
+    return cast("Callable[[_Method], _Method]", available_if(condition))
+
+
+def guarded_fit(fit: _Method) -> _Method:
+    """Check the parameters before ``fit``, and undo its assignments if it raises."""
+
+    @functools.wraps(fit)
+    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        _check_parameters(self)
+        before = self.__dict__.copy()
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast("_Method", guarded)
+
+
+def _check_parameters(estimator: Any) -> None:
+    """Validate the values not accepted before; checking them all would rival a small fit."""
+    cls, constraints = type(estimator), estimator._parameter_constraints
+    unseen = {}
+    for name in constraints:
+        value = getattr(estimator, name)
+        if type(value) not in _IMMUTABLE_TYPES or (cls, name, type(value), value) not in _accepted:
+            unseen[name] = value
+    if not unseen or get_config()["skip_parameter_validation"]:
+        return
+
+    validate_parameter_constraints(constraints, unseen, caller_name=cls.__name__)
+    if len(_accepted) > _MAX_REMEMBERED:
+        _accepted.clear()
+    for name, value in unseen.items():
+        if type(value) in _IMMUTABLE_TYPES:
+            _accepted.add((cls, name, type(value), value))

@@ -1,0 +1,54 @@
+"""Encoding of a checked, one-dimensional y for Rust."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import assert_all_finite
+from sklearn.utils.multiclass import check_classification_targets
+
+from linclf._typing import Floats
+
+# The sorted classes, and each row's index into them.
+_Encoding: TypeAlias = tuple[NDArray[Any], NDArray[np.int64]]
+
+# Labels up to this size are counted in a table, which is quicker than sorting them.
+_MAX_COUNTED_LABEL = 4096
+
+
+def encode_classes(y: NDArray[Any]) -> _Encoding:
+    """Return the sorted classes and each row's index into them; refuse a continuous y."""
+    encoding = _encode_by_counting(y) if y.dtype.kind in "biuf" else None
+    if encoding is None and y.dtype.kind in "iuU":
+        encoding = _encode_by_sorting(y)
+    # With so many classes scikit-learn may warn that y looks like a regression target.
+    if encoding is None or 2 * len(encoding[0]) > len(y):
+        check_classification_targets(y)
+    return encoding or _encode_by_sorting(y)
+
+
+def encode_real_targets(y: NDArray[Any]) -> Floats:
+    """Return regression targets as contiguous float64."""
+    targets: Floats = np.require(y, np.float64, ("C", "A"))
+    if y.dtype.kind not in "biuf":  # text and objects can turn into NaN
+        assert_all_finite(targets, input_name="y")
+    return targets
+
+
+def _encode_by_counting(y: NDArray[Any]) -> _Encoding | None:
+    low, high = int(y.min()), int(y.max())
+    if max(-low, high) > _MAX_COUNTED_LABEL:
+        return None
+    integers = y.astype(np.int64, copy=False)
+    if y.dtype.kind == "f" and (integers != y).any():
+        return None
+    offsets = integers - low
+    (present,) = np.bincount(offsets).nonzero()
+    index_of = np.empty(high - low + 1, np.int64)
+    index_of[present] = np.arange(len(present))
+    return (present + low).astype(y.dtype), index_of[offsets]
+
+
+def _encode_by_sorting(y: NDArray[Any]) -> _Encoding:
+    classes, labels = np.unique(y, return_inverse=True)
+    return classes, labels.astype(np.int64, copy=False)
