@@ -1,0 +1,37 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import linclf
+
+pytest.register_assert_rewrite("reference")
+
+
+@pytest.fixture(params=["SVC", "SVR"])
+def estimator(request):
+    """Each estimator class in turn."""
+    return getattr(linclf, request.param)
+
+
+@pytest.fixture
+def run_python():
+    """Run code in a new interpreter that can import the test helpers, and return its output."""
+
+    def run(code, **variables):
+        controls = ("OMP_NUM_THREADS", "LINCLF_SIMD")
+        inherited = {name: value for name, value in os.environ.items() if name not in controls}
+        done = subprocess.run(
+            [sys.executable, "-c", code],
+            cwd=Path(__file__).parent,
+            env=inherited | variables,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run

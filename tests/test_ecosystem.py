@@ -1,0 +1,109 @@
+"""The estimators work wherever scikit-learn's do."""
+
+import doctest
+import inspect
+import pickle
+
+import joblib
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import svm
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.utils import estimator_checks
+
+import linclf
+from linclf import SVC, SVR
+from problems import STORAGES, classification, problem_for
+from reference import assert_same_scores, gram
+
+
+def expected_failures(model):
+    reason = "compares to 1e-7, beyond the default tol; run below with a tighter one"
+    return {
+        "check_sample_weight_equivalence_on_dense_data": reason,
+        "check_sample_weight_equivalence_on_sparse_data": reason,
+    }
+
+
+@pytest.mark.filterwarnings("ignore")
+@estimator_checks.parametrize_with_checks(
+    [SVC(), SVR(), SVC(kernel="precomputed"), SVR(kernel="precomputed"), SVC(probability=True)],
+    expected_failed_checks=expected_failures,
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("name", expected_failures(None))
+def test_weight_equivalence_checks(estimator, name):
+    getattr(estimator_checks, name)(estimator.__name__, estimator(tol=1e-11))
+
+
+def test_column_name_and_parameter_checks(estimator):
+    estimator_checks.check_dataframe_column_names_consistency(estimator.__name__, estimator())
+    estimator_checks.check_param_validation(estimator.__name__, estimator())
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_pickle_and_memory_map(estimator, kernel, storage, tmp_path):
+    X, y = problem_for(estimator)
+    model = estimator(kernel=kernel).fit(STORAGES[storage](X), y)
+    joblib.dump(model, tmp_path / "model")
+    assert_same_scores(pickle.loads(pickle.dumps(model)), model, X, 0)
+    assert_same_scores(joblib.load(tmp_path / "model", mmap_mode="r"), model, X, 0)
+
+
+def test_pickles_name_no_private_module(estimator):
+    stream = pickle.dumps(estimator().fit(*problem_for(estimator)), protocol=0)
+    assert f"linclf\n{estimator.__name__}\n".encode() in stream
+    assert b"linclf." not in stream
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_coef_is_read_only_and_linear_only(estimator, storage):
+    X, y = problem_for(estimator)
+    X = STORAGES[storage](X)
+    assert not hasattr(estimator(kernel="linear"), "coef_")
+    assert not hasattr(estimator().fit(X, y), "coef_")
+    coef = estimator(kernel="linear").fit(X, y).coef_
+    assert not (coef.data if sp.issparse(coef) else coef).flags.writeable
+
+
+@pytest.mark.parametrize("wrapper", [OneVsRestClassifier, CalibratedClassifierCV])
+def test_inside_a_meta_estimator(wrapper):
+    X, y = classification(k=4)
+    ours, theirs = (wrapper(cls(tol=1e-8)).fit(X, y) for cls in (SVC, svm.SVC))
+    assert_array_equal(ours.predict(X), theirs.predict(X))
+
+
+def test_grid_search():
+    X, y = classification(k=3)
+    grid = {"C": np.logspace(-1, 1, 3), "gamma": ["scale", 1.0]}
+    ours, theirs = (GridSearchCV(cls(tol=1e-8), grid, cv=3).fit(X, y) for cls in (SVC, svm.SVC))
+    assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
+
+
+def test_cross_validation_slices_a_precomputed_kernel(estimator):
+    X, y = problem_for(estimator)
+    assert_allclose(
+        cross_val_score(estimator(kernel="precomputed", tol=1e-8), gram(X, X, gamma=0.3), y),
+        cross_val_score(estimator(gamma=0.3, tol=1e-8), X, y),
+        atol=1e-5,
+    )
+
+
+def test_docstring_examples_run():
+    results = doctest.testmod(linclf)
+    assert results.attempted > 0
+    assert results.failed == 0
+
+
+def test_docstring_lists_every_parameter_and_attribute(estimator):
+    model = estimator().fit(*problem_for(estimator))
+    for name in vars(model):
+        assert name.startswith("_") or f"\n{name} : " in inspect.getdoc(estimator), name

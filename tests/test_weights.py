@@ -1,0 +1,87 @@
+"""Sample and class weights."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from linclf import SVC
+from problems import STORAGES, classification, problem_for
+from reference import assert_same_scores, gram, scores
+
+COUNTS = np.random.default_rng(0).integers(0, 4, size=120)
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_weights_equal_repetition(estimator, storage):
+    X, y = problem_for(estimator)
+    X[COUNTS == 0] *= 10  # would change gamma="scale" if these rows counted
+    params = {"tol": 1e-8} | ({"class_weight": "balanced"} if estimator is SVC else {})
+    convert = STORAGES[storage]
+    weighted = estimator(**params).fit(convert(X), y, COUNTS)
+    repeated = estimator(**params).fit(convert(X.repeat(COUNTS, axis=0)), y.repeat(COUNTS))
+    assert_same_scores(weighted, repeated, convert(X), 1e-5)
+
+
+def test_support_indexes_the_callers_rows(estimator):
+    X, y = problem_for(estimator)
+    model = estimator().fit(X, y, COUNTS)
+    assert COUNTS[model.support_].all()
+    assert_array_equal(model.support_vectors_, X[model.support_])
+
+
+def test_zero_weights_with_a_precomputed_kernel(estimator):
+    X, y = problem_for(estimator)
+    K = gram(X, X, gamma=0.3)
+    precomputed = estimator(kernel="precomputed", tol=1e-8).fit(K, y, COUNTS)
+    direct = estimator(gamma=0.3, tol=1e-8).fit(X, y, COUNTS)
+    assert_allclose(scores(precomputed, K), scores(direct, X), atol=1e-5)
+
+
+def test_negative_weights_count_as_zero(estimator):
+    X, y = problem_for(estimator)
+    negative = estimator().fit(X, y, np.where(COUNTS == 0, -2, COUNTS))
+    assert_same_scores(negative, estimator().fit(X, y, COUNTS), X, 0)
+
+
+def test_a_scalar_weight_scales_the_cost(estimator):
+    X, y = problem_for(estimator)
+    assert_same_scores(
+        estimator(tol=1e-8).fit(X, y, 2), estimator(C=2, tol=1e-8).fit(X, y), X, 1e-5
+    )
+
+
+def test_class_weights_by_name():
+    X, y = classification(k=3)
+    model = SVC(class_weight={"fir": 5}).fit(X, np.array(["oak", "fir", "elm"])[y])
+    assert_array_equal(model.class_weight_, [1, 5, 1])
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        (np.zeros(120), "all samples have zero or negative weights"),
+        (-np.ones(120), "all samples have zero or negative weights"),
+        (np.r_[np.nan, np.ones(119)], "sample_weight contains NaN"),
+        (np.r_[-np.inf, np.ones(119)], "sample_weight contains infinity"),
+        (np.ones(119), "incompatible shapes"),
+        (np.ones((120, 1)), "incompatible shapes"),
+    ],
+)
+def test_bad_sample_weight(estimator, weights, message):
+    with pytest.raises(ValueError, match=message):
+        estimator().fit(*problem_for(estimator), weights)
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def test_classes_without_weight(class_weight):
+    X, y = classification(k=3)
+    with pytest.raises(ValueError, match="positive weights belong to the same class"):
+        SVC(class_weight=class_weight).fit(X, y, y == 1)
+    with pytest.raises(ValueError, match="class"):
+        SVC(class_weight=class_weight).fit(X, y, y != 1)
+
+
+@pytest.mark.parametrize("class_weight", [{0: np.nan}, {0: np.inf}, {0: 0}, {7: 2}])
+def test_bad_class_weight(class_weight):
+    with pytest.raises(ValueError, match="class"):
+        SVC(class_weight=class_weight).fit(*classification())
