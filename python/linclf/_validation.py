@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_array, validate_data
 
 from linclf._sparse import is_plain_csr, to_plain_csr
@@ -31,12 +32,11 @@ def check_fit_input(estimator: Any, X: MatrixLike, y: Any) -> tuple[Matrix, NDAr
 
 def check_predict_input(estimator: Any, X: MatrixLike) -> Matrix:
     """Return X for Rust, having compared its features with those seen in ``fit``."""
-    if (
-        _is_plain_matrix(X)
-        and X.shape[1] == estimator.n_features_in_
-        and "feature_names_in_" not in estimator.__dict__
-    ):
-        return X
+    if _is_plain_matrix(X):
+        if X.shape[1] != estimator.n_features_in_:
+            assert_all_finite(X, input_name="X")  # scikit-learn reports this first
+        elif "feature_names_in_" not in estimator.__dict__:
+            return X
     return _to_plain_matrix(validate_data(estimator, _safe_for_scipy(X), reset=False, **_X_OPTIONS))
 
 
