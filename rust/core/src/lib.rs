@@ -1,0 +1,17 @@
+//! The maths of linclf: linear classifiers and kernel support vector machines.
+//!
+//! Data flows one way: a checked [`data::Matrix`] goes to a solver in [`linear`] or [`svm`], and
+//! plain vectors come back. Bad input is an [`Error`]; a fit that ends early has a
+//! [`monitor::Status`]. Results are the same, bit for bit, on any number of threads.
+
+pub mod data;
+pub mod error;
+pub mod float;
+pub mod linear;
+pub mod monitor;
+pub mod parallel;
+pub mod rng;
+pub mod simd;
+pub mod svm;
+
+pub use error::{Error, Result};

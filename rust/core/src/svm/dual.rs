@@ -1,0 +1,113 @@
+//! The one quadratic program behind every formulation:
+//!
+//! ```text
+//! minimise    beta' K beta / 2 - target' beta + epsilon |beta|_1
+//! subject to  lower <= beta <= upper,  and the sum of beta over each group stays as it starts.
+//! ```
+//!
+//! With `residual = target - K beta`, raising `beta_i` gains `up_i = residual_i + up_shift` and
+//! lowering it gains `-down_i = -(residual_i + down_shift)`. A point is optimal when, in each
+//! group, `max up <= min down`. The excess is the KKT violation, and the intercept lies between.
+
+use crate::monitor::Status;
+
+/// One coefficient and its bounds. Equal bounds freeze it: the solver then only scores its point.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Variable {
+    /// The coefficient: the label times LIBSVM's alpha.
+    pub beta: f64,
+    /// At most zero.
+    pub lower: f64,
+    /// At least zero.
+    pub upper: f64,
+}
+
+impl Variable {
+    /// A zero that may grow to `bound`, which is negative for the negative class.
+    pub fn one_sided(bound: f64) -> Self {
+        Self { beta: 0.0, lower: bound.min(0.0), upper: bound.max(0.0) }
+    }
+
+    /// Minus the slope of `epsilon |beta|` upwards; minus infinity at the upper bound.
+    #[inline(always)]
+    pub(crate) fn up_shift(&self, epsilon: f64) -> f64 {
+        let shift = if self.beta < 0.0 { epsilon } else { -epsilon };
+        if self.beta < self.upper { shift } else { f64::NEG_INFINITY }
+    }
+
+    /// Minus the slope of `epsilon |beta|` just below `beta`; infinity at the lower bound.
+    #[inline(always)]
+    pub(crate) fn down_shift(&self, epsilon: f64) -> f64 {
+        let shift = if self.beta > 0.0 { -epsilon } else { epsilon };
+        if self.beta > self.lower { shift } else { f64::INFINITY }
+    }
+
+    /// How high `beta` can go before a bound or the kink at zero.
+    #[inline(always)]
+    pub(crate) fn ceiling(&self) -> f64 {
+        if self.beta < 0.0 { 0.0 } else { self.upper }
+    }
+
+    /// How low `beta` can go before a bound or the kink at zero.
+    #[inline(always)]
+    pub(crate) fn floor(&self) -> f64 {
+        if self.beta > 0.0 { 0.0 } else { self.lower }
+    }
+
+    /// Whether this is a support vector strictly inside its bounds.
+    pub(crate) fn is_free(&self) -> bool {
+        self.beta != 0.0 && self.lower < self.beta && self.beta < self.upper
+    }
+
+    pub(crate) fn is_frozen(&self) -> bool {
+        self.lower == self.upper
+    }
+}
+
+/// A problem, with a feasible point to start from.
+#[derive(Clone, Debug)]
+pub struct Dual {
+    /// Each variable's point, as an index into the training rows.
+    pub points: Vec<u32>,
+    /// The variables.
+    pub variables: Vec<Variable>,
+    /// The linear term.
+    pub target: Vec<f64>,
+    /// The weight of the L1 term: the half-width of a regression's tube.
+    pub epsilon: f64,
+    /// Variables before this index form the first group, and any others the second.
+    pub split: usize,
+}
+
+impl Dual {
+    /// Restores a zero sum by scaling down the heavier sign, which keeps every bound.
+    pub(crate) fn rebalance(&mut self) {
+        let total =
+            |sign: f64| self.variables.iter().map(|v| (sign * v.beta).max(0.0)).sum::<f64>();
+        let (positive, negative) = (total(1.0), total(-1.0));
+        let heavy = if positive > negative { 1.0 } else { -1.0 };
+        let factor = positive.min(negative) / positive.max(negative);
+        for variable in self.variables.iter_mut().filter(|v| heavy * v.beta > 0.0) {
+            variable.beta *= factor;
+        }
+    }
+}
+
+/// Where the solver ended.
+#[derive(Clone, Debug)]
+pub struct Solution {
+    /// The coefficients.
+    pub beta: Vec<f64>,
+    /// `target - K beta`.
+    pub residual: Vec<f64>,
+    /// The multiplier of each group's constraint. With one group, the first is the intercept.
+    pub levels: [f64; 2],
+    /// Steps taken.
+    pub steps: u64,
+    /// Why it ended.
+    pub status: Status,
+    /// The KKT violation left.
+    pub violation: f64,
+    /// Whether kernel values were `f32`.
+    pub single_precision: bool,
+}

@@ -1,0 +1,276 @@
+//! Packing points: centring, scaling, and the choice between dense and sparse storage.
+//!
+//! Every choice here follows from the values alone, so dense and CSR input pack to the same bits.
+
+use super::Kernel;
+use crate::data::{AnyMatrix, Matrix, Row, check_memory, with_matrix, zeroed};
+use crate::float::Float;
+use crate::simd::dispatch;
+use crate::simd::vector::dot;
+use crate::{Error, Result, parallel};
+
+/// Rows sampled for the centre and the density. An odd count makes the median a real value.
+const SAMPLE_ROWS: usize = 63;
+/// A stored value of a sparse row costs about this many columns of a dense one.
+const SPARSE_COST: f64 = 2.5;
+/// Beyond this many columns, and more columns than values, unused columns are numbered out.
+const MAX_PLAIN_WIDTH: usize = 1 << 20;
+/// Below this half norm, the RBF expansion is about as accurate as taking differences.
+const NEVER_FAR: f64 = 32.0;
+
+/// The coordinates in which points are packed.
+#[derive(Debug)]
+pub struct Frame {
+    kernel: Kernel,
+    /// The centre's non-zero entries, by ascending column.
+    centre: Vec<(u32, f64)>,
+    /// Whether packed rows are sparse.
+    sparse: bool,
+    /// The columns in use, if the others are numbered out.
+    used_columns: Option<Vec<u32>>,
+    /// The cost of a product with a packed row, in dense columns.
+    cost: f64,
+}
+
+/// Packed points.
+#[derive(Debug)]
+pub struct Points<T: Float> {
+    pub(super) kernel: Kernel,
+    pub(super) rows: Matrix<'static, T>,
+    /// Half the squared norm of each row.
+    pub(crate) half_norms: Vec<T>,
+    /// Above this half norm, RBF values come from differences: the expansion would cancel.
+    pub(super) far: T,
+    /// The cost of a product with a row, in dense columns.
+    pub(crate) cost: f64,
+}
+
+/// The sample's median of each column where that is not zero, and the number of sampled values
+/// that differ from their column's median.
+fn medians<X: Float>(x: &Matrix<X>, sample: &[usize], centred: bool) -> (Vec<(u32, f64)>, usize) {
+    let (mut centre, mut differing) = (Vec::new(), 0);
+    let mut add_column = |column: u32, values: &mut Vec<f64>| {
+        let mut median = 0.0;
+        if centred && 2 * values.len() > sample.len() {
+            values.resize(sample.len(), 0.0);
+            median = *values.select_nth_unstable_by(sample.len() / 2, f64::total_cmp).1;
+        }
+        differing += values.iter().filter(|&&value| value != median).count();
+        if median != 0.0 {
+            centre.push((column, median));
+        }
+        values.clear();
+    };
+    let mut values = Vec::new();
+    if x.is_sparse() {
+        let mut entries = Vec::new();
+        for &i in sample {
+            x.row(i).for_each(|column, value| entries.push((column as u32, value.f64())));
+        }
+        entries.sort_unstable_by_key(|entry| entry.0);
+        for run in entries.chunk_by(|a, b| a.0 == b.0) {
+            values.extend(run.iter().map(|entry| entry.1).filter(|&value| value != 0.0));
+            add_column(run[0].0, &mut values);
+        }
+    } else {
+        let (down, across) = if x.is_column_major() { (1, x.n_rows()) } else { (x.n_cols(), 1) };
+        for column in 0..x.n_cols() {
+            let all = sample.iter().map(|i| x.values()[i * down + column * across].f64());
+            values.extend(all.filter(|&value| value != 0.0));
+            add_column(column as u32, &mut values);
+        }
+    }
+    (centre, differing)
+}
+
+impl Frame {
+    /// A frame that suits the given rows of `x`.
+    ///
+    /// Centring is on medians. They remove an offset as means do, ignore outliers, and turn a
+    /// standardised one-hot column back into a sparse one. The caller says whether its kernel
+    /// and problem are unchanged by a shift.
+    pub fn new(x: &AnyMatrix, rows: &[u32], kernel: Kernel, centred: bool) -> Self {
+        let count = rows.len().min(SAMPLE_ROWS);
+        let sample: Vec<usize> =
+            (0..count).map(|k| rows[k * rows.len() / count] as usize).collect();
+        let (centre, differing) = with_matrix!(x, x => medians(x, &sample, centred));
+        let sparse_cost = SPARSE_COST * differing as f64 / count.max(1) as f64;
+        let sparse = sparse_cost < x.n_cols() as f64;
+        let used_columns = (sparse && x.n_cols() > MAX_PLAIN_WIDTH.max(x.n_stored())).then(|| {
+            let mut columns = with_matrix!(x, x => x.columns().to_vec());
+            columns.sort_unstable();
+            columns.dedup();
+            columns
+        });
+        Self { kernel, centre, sparse, used_columns, cost: sparse_cost.min(x.n_cols() as f64) }
+    }
+
+    /// The product of `w` and the centre.
+    pub(crate) fn centre_dot(&self, w: &[f64]) -> f64 {
+        self.centre.iter().map(|&(column, value)| w[column as usize] * value).sum()
+    }
+
+    /// The cost of a product with a packed row, in dense columns.
+    pub(crate) fn cost(&self) -> f64 {
+        self.cost
+    }
+
+    /// Packs rows of `x`. An RBF value's error stays near `accuracy` or the rounding of `T`.
+    pub fn pack<T: Float>(&self, x: &AnyMatrix, rows: &[u32], accuracy: f64) -> Result<Points<T>> {
+        let bytes = rows.len() as f64 * self.cost * size_of::<T>() as f64;
+        check_memory(bytes, || "a packed copy of X".into())?;
+        let rows: Matrix<T> = with_matrix!(x, x => {
+            if self.sparse { self.pack_sparse(x, rows) } else { self.pack_dense(x, rows)? }
+        });
+        let mut half_norms = vec![T::ZERO; rows.n_rows()];
+        parallel::for_chunks(
+            &mut half_norms,
+            self.grain(),
+            || (),
+            |(), start, norms| {
+                dispatch!(simd => for (i, norm) in norms.iter_mut().enumerate() {
+                    let values = rows.row(start + i).values();
+                    *norm = dot(simd, values, values) * T::of(0.5);
+                });
+                Ok(())
+            },
+        )?;
+        // The factor leaves room for sums of products.
+        if !half_norms.iter().all(|&norm| (norm * T::of(8.0)).f64().is_finite()) {
+            x.check_finite()?;
+            return Err(Error::Overflow("The squared norm of a row of X"));
+        }
+        let far = T::of((accuracy / T::ROUNDING).max(NEVER_FAR));
+        Ok(Points { kernel: self.kernel, rows, half_norms, far, cost: self.cost })
+    }
+
+    /// Rows in a task.
+    fn grain(&self) -> usize {
+        parallel::grain(2.0 + self.cost / 4.0)
+    }
+
+    fn dense_centre(&self, columns: usize) -> Vec<f64> {
+        let mut centre = vec![0.0; columns];
+        self.centre.iter().for_each(|&(column, value)| centre[column as usize] = value);
+        centre
+    }
+
+    fn pack_dense<T: Float, X: Float>(
+        &self,
+        x: &Matrix<X>,
+        rows: &[u32],
+    ) -> Result<Matrix<'static, T>> {
+        let (d, scale) = (x.n_cols(), self.kernel.scale());
+        let centre = self.dense_centre(d);
+        let mut values = zeroed(rows.len() * d);
+        parallel::for_chunks(&mut values, self.grain() * d, Vec::new, |scratch, start, chunk| {
+            dispatch!(_simd => for (out, &i) in chunk.chunks_exact_mut(d).zip(&rows[start / d..]) {
+                let row = x.read_row(i as usize, scratch);
+                if let Row::Dense(values) = row {
+                    for ((out, value), centre) in out.iter_mut().zip(values).zip(&centre) {
+                        *out = T::of((value.f64() - centre) * scale);
+                    }
+                } else {
+                    out.iter_mut().zip(&centre).for_each(|(out, c)| *out = T::of((0.0 - c) * scale));
+                    row.for_each(|j, value| out[j] = T::of((value.f64() - centre[j]) * scale));
+                }
+            });
+            Ok(())
+        })?;
+        Matrix::row_major(values, rows.len(), d)
+    }
+
+    /// Calls `f(column, value)` on the non-zero entries of `row - centre`, by ascending column.
+    #[inline(always)]
+    fn for_each_offset<X: Float>(&self, row: Row<X>, centre: &[f64], mut f: impl FnMut(u32, f64)) {
+        if let Row::Dense(values) = row {
+            // A mask of the non-zero entries avoids one unpredictable branch per column.
+            for (block, (values, centre)) in values.chunks(64).zip(centre.chunks(64)).enumerate() {
+                let mut mask = 0u64;
+                for (j, (value, centre)) in values.iter().zip(centre).enumerate() {
+                    mask |= u64::from(value.f64() != *centre) << j;
+                }
+                while mask != 0 {
+                    let j = mask.trailing_zeros() as usize;
+                    f((64 * block + j) as u32, values[j].f64() - centre[j]);
+                    mask &= mask - 1;
+                }
+            }
+            return;
+        }
+        let mut centre = self.centre.iter().peekable();
+        row.for_each(|column, value| {
+            let column = column as u32;
+            while let Some(&(skipped, shift)) = centre.next_if(|entry| entry.0 < column) {
+                f(skipped, -shift);
+            }
+            let shift = centre.next_if(|entry| entry.0 == column).map_or(0.0, |entry| entry.1);
+            if value.f64() != shift {
+                f(column, value.f64() - shift);
+            }
+        });
+        centre.for_each(|&(skipped, shift)| f(skipped, -shift));
+    }
+
+    fn pack_sparse<T: Float, X: Float>(&self, x: &Matrix<X>, rows: &[u32]) -> Matrix<'static, T> {
+        let scale = self.kernel.scale();
+        let centre = if x.is_sparse() { Vec::new() } else { self.dense_centre(x.n_cols()) };
+        let lengths = parallel::map(rows.chunks(self.grain()), |rows| {
+            let (mut lengths, mut scratch) = (vec![0; rows.len()], Vec::new());
+            dispatch!(_simd => for (length, &i) in lengths.iter_mut().zip(rows) {
+                let mut count = 0;
+                self.for_each_offset(x.read_row(i as usize, &mut scratch), &centre, |_, _| count += 1);
+                *length = count;
+            });
+            lengths
+        });
+        let mut starts = vec![0];
+        lengths.iter().flatten().for_each(|length| starts.push(starts[starts.len() - 1] + length));
+        let (mut values, mut columns) = (zeroed(starts[rows.len()]), zeroed(starts[rows.len()]));
+
+        let (mut values_left, mut columns_left) = (&mut values[..], &mut columns[..]);
+        let tasks = rows.chunks(self.grain()).zip(&lengths).map(|(rows, lengths)| {
+            let len = lengths.iter().sum::<usize>();
+            (rows, values_left.split_off_mut(..len).zip(columns_left.split_off_mut(..len)))
+        });
+        parallel::map(tasks, |(rows, out)| {
+            let (values, columns) = out.expect("the lengths add up");
+            let (mut at, mut scratch) = (0, Vec::new());
+            dispatch!(_simd => for &i in rows {
+                self.for_each_offset(x.read_row(i as usize, &mut scratch), &centre, |column, value| {
+                    (columns[at], values[at]) = (column, T::of(value * scale));
+                    at += 1;
+                });
+            });
+        });
+
+        let mut width = x.n_cols();
+        if let Some(used) = &self.used_columns {
+            // Used columns take the odd numbers. Those new to the frame fall in between.
+            for column in &mut columns {
+                *column = used.binary_search(column).map_or_else(|k| 2 * k, |k| 2 * k + 1) as u32;
+            }
+            width = 2 * used.len() + 1;
+        }
+        Matrix::from_csr_parts(values, columns, starts, width)
+    }
+}
+
+impl<T: Float> Points<T> {
+    /// The share of points whose RBF values take the slow route through differences.
+    pub(crate) fn far_share(&self) -> f64 {
+        let far = self.half_norms.iter().filter(|&&norm| norm > self.far).count();
+        let rbf = matches!(self.kernel, Kernel::Rbf { .. });
+        if rbf { far as f64 / self.half_norms.len() as f64 } else { 0.0 }
+    }
+
+    /// The largest half norm.
+    pub(crate) fn max_half_norm(&self) -> f64 {
+        self.half_norms.iter().fold(0.0, |largest, norm| norm.f64().max(largest))
+    }
+
+    /// The rough time for one kernel value, in nanoseconds.
+    pub(crate) fn value_ns(&self) -> f64 {
+        (self.cost + 16.0) * size_of::<T>() as f64 / 400.0
+    }
+}

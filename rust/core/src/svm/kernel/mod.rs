@@ -1,0 +1,67 @@
+//! Kernel values.
+//!
+//! Points are packed once into coordinates ([`Frame`]) in which every kernel is a cheap function
+//! of a plain product. A few points at a time go into the lanes of a [`Panel`], and the rest
+//! stream past as rows, dense or sparse.
+
+mod cache;
+mod frame;
+mod gram;
+mod panel;
+
+pub use cache::Cache;
+pub(crate) use cache::keep_least;
+pub use frame::{Frame, Points};
+pub use gram::{Gram, Source};
+pub use panel::Panel;
+
+/// A kernel function.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kernel {
+    /// `x . z`
+    Linear,
+    /// `(gamma x . z + coef0)^degree`
+    #[allow(missing_docs)]
+    Polynomial { gamma: f64, coef0: f64, degree: u32 },
+    /// `exp(-gamma |x - z|^2)`
+    #[allow(missing_docs)]
+    Rbf { gamma: f64 },
+    /// `tanh(gamma x . z + coef0)`
+    #[allow(missing_docs)]
+    Sigmoid { gamma: f64, coef0: f64 },
+    /// The matrix holds the kernel's values.
+    Precomputed,
+}
+
+impl Kernel {
+    /// The factor on coordinates that absorbs gamma. An RBF value is then
+    /// `2^(x . z - h(x) - h(z))`, where `h` is half the squared norm.
+    fn scale(self) -> f64 {
+        match self {
+            Self::Linear | Self::Precomputed => 1.0,
+            Self::Polynomial { gamma, .. } | Self::Sigmoid { gamma, .. } => gamma.sqrt(),
+            Self::Rbf { gamma } => (2.0 * std::f64::consts::LOG2_E).sqrt() * gamma.sqrt(),
+        }
+    }
+
+    /// A bound on the kernel's values between packed points with half norms up to `half_norm`.
+    pub(crate) fn bound(self, half_norm: f64) -> f64 {
+        match self {
+            Self::Linear | Self::Precomputed => 2.0 * half_norm,
+            Self::Polynomial { coef0, degree, .. } => {
+                (2.0 * half_norm + coef0.abs()).powf(degree.into())
+            }
+            Self::Rbf { .. } | Self::Sigmoid { .. } => 1.0,
+        }
+    }
+
+    /// A bound on the rank of the kernel matrix of points with `columns` columns.
+    pub(crate) fn rank(self, columns: usize) -> f64 {
+        let degree = match self {
+            Self::Linear => 1,
+            Self::Polynomial { degree, .. } => degree.min(64),
+            _ => return f64::INFINITY,
+        };
+        (1..=degree).map(f64::from).map(|k| (columns as f64 + k) / k).product()
+    }
+}

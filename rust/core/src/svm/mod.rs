@@ -1,0 +1,80 @@
+//! Kernel support vector machines.
+//!
+//! Each formulation states its problem as a [`dual::Dual`]. [`trainer`] chooses the precision and
+//! hands it to [`smo`], which reads kernel values through [`kernel`].
+
+pub mod classify;
+pub mod dual;
+pub mod gamma;
+pub mod kernel;
+pub mod predict;
+mod probability;
+pub mod regress;
+pub mod smo;
+mod trainer;
+
+pub use kernel::Kernel;
+
+use crate::data::AnyMatrix;
+use crate::monitor::{Monitor, Status};
+
+/// The solver's options.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// The largest KKT violation at which a fit may stop.
+    pub tol: f64,
+    /// The ceiling on all kernel caches together.
+    pub cache_bytes: f64,
+    /// Whether to set aside variables that seem settled at a bound.
+    pub shrinking: bool,
+    /// The limit on steps for each two-class problem.
+    pub max_steps: Option<u64>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { tol: 1e-3, cache_bytes: 200e6, shrinking: true, max_steps: None }
+    }
+}
+
+/// What every kernel fit needs.
+#[derive(Clone, Copy)]
+pub struct Training<'a> {
+    /// The points, or their kernel matrix if the kernel is precomputed.
+    pub x: &'a AnyMatrix<'a>,
+    /// A non-negative weight for each row.
+    pub weights: &'a [f64],
+    /// The kernel.
+    pub kernel: Kernel,
+    /// The solver's options.
+    pub settings: Settings,
+    /// The limit on threads.
+    pub threads: usize,
+    /// The link to the caller.
+    pub monitor: &'a Monitor<'a>,
+}
+
+/// A fitted machine, in the layout and signs of scikit-learn's public attributes.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    /// The rows that are support vectors, grouped by class.
+    pub support: Vec<i32>,
+    /// Support vectors in each class; one entry for a regression.
+    pub n_support: Vec<i32>,
+    /// `max(classes - 1, 1)` rows of one coefficient per support vector.
+    pub dual_coef: Vec<f64>,
+    /// One intercept per pair of classes.
+    pub intercept: Vec<f64>,
+    /// For a linear kernel, one row of weights per pair, unless that would dwarf the data.
+    pub coef: Option<Vec<f64>>,
+    /// Platt's `(A, B)` for each pair, if they were asked for.
+    pub sigmoids: Vec<(f64, f64)>,
+    /// Solver steps for each pair.
+    pub steps: Vec<u64>,
+    /// The worst ending among the pairs.
+    pub status: Status,
+    /// The largest KKT violation left.
+    pub violation: f64,
+    /// Whether `f32` kernel values proved accurate enough for this model.
+    pub single_precision: bool,
+}

@@ -1,0 +1,348 @@
+//! The decomposition solver for a [`Dual`].
+//!
+//! Each round picks a working set, computes its block of the kernel, solves the problem on that
+//! block to a fraction of the overall KKT violation, and updates the active residuals from the
+//! variables that moved. It stops when the violation over all variables is at most `tol`, as
+//! LIBSVM does. Blocks are solved by SMO until that has cost more than pivoting would.
+
+mod active;
+mod block;
+mod factor;
+mod pivot;
+mod working_set;
+
+pub use block::Block;
+
+use self::active::{Extremes, State};
+use self::working_set::WorkingSet;
+use super::Settings;
+use super::dual::{Dual, Solution, Variable};
+use super::kernel::{Cache, Gram, Kernel, Source};
+use crate::Result;
+use crate::error::ensure_finite;
+use crate::float::Float;
+use crate::monitor::Status;
+use crate::simd::MAX_LANES;
+use crate::simd::tile::panel_width;
+
+/// A block is solved until its violation is this share of the overall one.
+const BLOCK_REDUCTION: f64 = 0.15;
+/// Steps on a block, per variable, before the overall picture is refreshed.
+const BLOCK_STEPS: u64 = 8;
+/// Rounds between attempts to shrink.
+const SHRINK_PERIOD: u64 = 4;
+/// Fetching a kernel value beats recomputing it from about this many dense columns.
+pub(crate) const MIN_CACHED_COST: f64 = 48.0;
+/// The working set when rows are cached: each new member costs a whole row.
+const CACHED_SET: usize = 128;
+/// Otherwise the set is this many times the square root of the number of active variables.
+const SET_PER_ROOT: f64 = 6.0;
+/// The block of a larger set would leave the second-level cache far behind.
+const MAX_SET: usize = 1024;
+/// SMO needs a few steps per variable on a well-conditioned problem.
+const HEALTHY_STEPS: u64 = 30;
+/// The most free variables to pivot on; the block and the factor then take about 130 MB.
+const MAX_BASIS: usize = 2560;
+/// The fewest violators offered to the basis in a round.
+const MIN_CANDIDATES: usize = 192;
+/// Rounds of pivoting with no new best objective, before rounding is taken to be the limit.
+const MAX_IDLE_ROUNDS: u32 = 8;
+
+/// The fewest bytes with which a cache over `n` points can work.
+pub(crate) fn min_cache_bytes(n: usize) -> f64 {
+    Cache::<f64>::row_bytes(n) * n.min(CACHED_SET + MAX_LANES) as f64
+}
+
+/// How a round solves its block.
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    Smo,
+    /// Pivoting, with the best objective so far and the rounds since.
+    Pivot {
+        best: f64,
+        idle: u32,
+    },
+    /// SMO to the end, since pivoting failed or would be too large.
+    SmoOnly,
+}
+
+struct Solver<'a, 'g, T: Float> {
+    dual: &'a Dual,
+    gram: &'a mut Gram<'g, T>,
+    settings: Settings,
+    cache_share: f64,
+    state: State<'a>,
+    set: WorkingSet,
+    block: Block<T>,
+    cache: Option<Cache<'g, T>>,
+    method: Method,
+    steps: u64,
+}
+
+/// Solves `dual`. `residual` is `target - K beta` at its starting point, if that is known.
+///
+/// The cache takes `cache_share` of `settings.cache_bytes`, which must cover
+/// [`min_cache_bytes`] if the whole does. In `f32` an ill-conditioned problem ends as
+/// [`Status::Stalled`], for the caller to continue in `f64`.
+pub fn solve<T: Float>(
+    gram: &mut Gram<T>,
+    dual: &Dual,
+    residual: Option<Vec<f64>>,
+    settings: Settings,
+    cache_share: f64,
+) -> Result<Solution> {
+    let residual = residual.map_or_else(|| starting_residual(gram, dual), Ok)?;
+    let mut state = State::new(dual, residual);
+    let frozen = state.take_out(|state, position| state.variable(position as u32).is_frozen());
+    let mut solver = Solver {
+        dual,
+        gram,
+        settings,
+        cache_share,
+        state,
+        set: WorkingSet::default(),
+        block: Block { epsilon: dual.epsilon, ..Block::default() },
+        cache: None,
+        method: Method::Smo,
+        steps: 0,
+    };
+    let status = solver.run()?;
+    let Solver { mut state, gram, steps, .. } = solver;
+    state.unshrink(gram)?;
+    state.catch_up(gram, &frozen)?;
+    let (levels, violation) = (state.levels(), violation(&state.extremes()));
+    let (beta, residual) = state.finish();
+    ensure_finite(&residual, "The kernel expansion")?;
+    Ok(Solution { beta, residual, levels, steps, status, violation, single_precision: T::SINGLE })
+}
+
+fn starting_residual<T: Float>(gram: &mut Gram<T>, dual: &Dual) -> Result<Vec<f64>> {
+    let terms =
+        dual.points.iter().zip(&dual.variables).filter(|(_, variable)| variable.beta != 0.0);
+    let (sources, coefs): (Vec<u32>, Vec<f64>) = terms.map(|(&point, v)| (point, v.beta)).unzip();
+    let mut residual = dual.target.clone();
+    gram.subtract(&sources, &coefs, &dual.points, &mut residual)?;
+    Ok(residual)
+}
+
+fn violation(extremes: &[Extremes; 2]) -> f64 {
+    extremes[0].gap().max(extremes[1].gap()).max(0.0)
+}
+
+impl<T: Float> Solver<'_, '_, T> {
+    fn run(&mut self) -> Result<Status> {
+        let mut tol = self.settings.tol;
+        // LIBSVM's own ceiling, which bounds the time when the caller sets none.
+        let ceiling = (100 * self.dual.points.len() as u64).max(10_000_000);
+        let max_steps = self.settings.max_steps.unwrap_or(ceiling);
+        self.active_set_changed();
+        for round in 1.. {
+            self.gram.monitor.check()?;
+            let extremes = self.state.extremes();
+            let gap = violation(&extremes);
+            if gap <= tol {
+                if !self.state.is_shrunk() {
+                    break;
+                }
+                self.unshrink()?;
+                continue;
+            }
+            if self.steps >= max_steps {
+                return Ok(if self.settings.max_steps.is_some() {
+                    Status::MaxIter
+                } else {
+                    Status::Stalled
+                });
+            }
+            let due = round % SHRINK_PERIOD == 0 || self.set.members.is_empty();
+            if due && self.may_shrink() && self.state.shrink(&extremes) {
+                self.active_set_changed();
+            }
+
+            let moved =
+                self.round(&extremes, tol.max(BLOCK_REDUCTION * gap), max_steps - self.steps)?;
+            match self.method {
+                Method::Smo if moved == 0 || self.pivoting_is_cheaper(round) => {
+                    if T::SINGLE {
+                        return Ok(Status::Stalled);
+                    }
+                    self.method = Method::Pivot { best: f64::INFINITY, idle: 0 };
+                    self.unshrink()?;
+                    self.set.members = self.free_variables().take(MAX_BASIS).collect();
+                }
+                Method::Pivot { best, idle } => {
+                    let (objective, noise) = self.objective_and_noise();
+                    ensure_finite(&[objective, noise], "The dual objective")?;
+                    let idle = if objective < best { 0 } else { idle + 1 };
+                    self.method = Method::Pivot { best: best.min(objective), idle };
+                    // A tolerance below the rounding in the residuals is met by reaching that.
+                    tol = self.settings.tol.max(noise.min(Settings::default().tol));
+                    if idle >= MAX_IDLE_ROUNDS && gap <= 100.0 * noise {
+                        return Ok(Status::Stalled);
+                    }
+                    if idle >= MAX_IDLE_ROUNDS || self.set.free(&self.state).len() > MAX_BASIS {
+                        self.method = Method::SmoOnly;
+                        self.active_set_changed();
+                    }
+                }
+                Method::SmoOnly if moved == 0 => return Ok(Status::Stalled),
+                Method::Smo | Method::SmoOnly => {}
+            }
+        }
+        Ok(Status::Converged)
+    }
+
+    fn is_pivoting(&self) -> bool {
+        matches!(self.method, Method::Pivot { .. })
+    }
+
+    /// With a cache the inactive variables cost little, and shrinking would discard its rows.
+    fn may_shrink(&self) -> bool {
+        self.settings.shrinking
+            && self.cache.is_none()
+            && !self.is_pivoting()
+            && self.state.len() > self.set_size()
+    }
+
+    fn unshrink(&mut self) -> Result<()> {
+        self.state.unshrink(self.gram)?;
+        self.active_set_changed();
+        Ok(())
+    }
+
+    /// Forgets what was keyed by position, and starts a cache if one would pay.
+    fn active_set_changed(&mut self) {
+        self.set.members.clear();
+        self.cache = None;
+        let Source::Points(points) = self.gram.source else { return };
+        let (n, budget) = (self.state.len(), self.settings.cache_bytes);
+        let rows = budget / Cache::<T>::row_bytes(n);
+        let costly = points.cost >= MIN_CACHED_COST && self.gram.kernel() != Kernel::Linear;
+        // With room for fewer than a quarter of the rows, shrinking saves more than caching.
+        if costly && !self.is_pivoting() && 4.0 * rows >= n as f64 && budget >= min_cache_bytes(n) {
+            let capacity = ((rows * self.cache_share) as usize).max(CACHED_SET + MAX_LANES).min(n);
+            self.cache = Some(Cache::new(points, &self.state.points, capacity));
+        }
+    }
+
+    /// A step costs the size of the set and a round its square, while a larger set needs fewer
+    /// passes over the active points. Past the opening, the free variables converge far sooner
+    /// if the set can hold them all.
+    fn set_size(&self) -> usize {
+        if self.cache.is_some() {
+            return CACHED_SET;
+        }
+        let mut size = (SET_PER_ROOT * (self.state.len() as f64).sqrt()) as usize;
+        if 2 * self.steps > self.dual.points.len() as u64 {
+            size = size.max(2 * self.set.free(&self.state).len());
+        }
+        size.next_multiple_of(64).clamp(CACHED_SET, MAX_SET)
+    }
+
+    fn free_variables(&self) -> impl Iterator<Item = u32> {
+        (0..self.state.len() as u32).filter(|&position| self.state.variable(position).is_free())
+    }
+
+    /// Whether SMO, past a healthy number of steps, has cost as much as pivoting is likely to.
+    fn pivoting_is_cheaper(&self, rounds: u64) -> bool {
+        if self.steps < HEALTHY_STEPS * self.dual.points.len() as u64 || rounds % 8 != 0 {
+            return false;
+        }
+        let basis = (self.free_variables().count() as f64).min(self.gram.rank());
+        let (smo_ns, pivot_ns) = (200.0 * self.steps as f64, 0.25 * basis.powi(3));
+        smo_ns > pivot_ns && !matches!(self.gram.kernel(), Kernel::Sigmoid { .. })
+    }
+
+    /// The objective, and the size of the rounding error in a residual. Nothing may be shrunk.
+    fn objective_and_noise(&self) -> (f64, f64) {
+        let (mut objective, mut squares, mut largest, mut target) = (0.0, 0.0, 0.0_f64, 0.0_f64);
+        for position in 0..self.state.len() {
+            let (variable, id) = (self.state.variable(position as u32), self.state.ids[position]);
+            let own_target = self.dual.target[id as usize];
+            objective += self.dual.epsilon * variable.beta.abs()
+                - variable.beta * (own_target + self.state.residual[position]) / 2.0;
+            let diagonal = self.gram.diagonal_bound(self.state.points[position]);
+            squares += variable.beta * diagonal * variable.beta;
+            if variable.is_free() {
+                (largest, target) = (largest.max(diagonal), target.max(own_target.abs()));
+            }
+        }
+        (objective, 8.0 * f64::EPSILON * (largest.sqrt() * squares.sqrt() + target))
+    }
+
+    /// Solves one block to `tol`, and returns the number of variables that moved.
+    fn round(&mut self, extremes: &[Extremes; 2], tol: f64, steps_left: u64) -> Result<usize> {
+        let mut kept = self.set.free(&self.state);
+        let size = if self.is_pivoting() {
+            kept.len() + MIN_CANDIDATES.max(kept.len() / 3)
+        } else {
+            kept.extend(self.set.members.iter().filter(|&&p| !self.state.variable(p).is_free()));
+            let size = self.set_size();
+            kept.truncate(size / 2);
+            size
+        };
+        self.set.renew(&self.state, extremes, kept, size);
+        let members = self.load_block(extremes)?;
+
+        let max_steps = steps_left.min(BLOCK_STEPS * size as u64);
+        self.steps += if self.is_pivoting() {
+            self.block.pivot(tol, max_steps, self.gram.monitor)?
+        } else {
+            self.block.smo(tol, max_steps)
+        };
+
+        let (mut moved, mut changes) = (Vec::new(), Vec::new());
+        for (&position, after) in members.iter().zip(&self.block.variables) {
+            let change = after.beta - self.state.variable(position).beta;
+            if change != 0.0 && !after.is_frozen() {
+                self.state.set_beta(position, after.beta);
+                moved.push(position);
+                changes.push(change);
+            }
+        }
+        let State { points, residual, .. } = &mut self.state;
+        if let Some(cache) = &self.cache {
+            cache.subtract(&moved, &changes, residual)?;
+        } else {
+            let sources: Vec<u32> =
+                moved.iter().map(|&position| points[position as usize]).collect();
+            self.gram.subtract(&sources, &changes, points, residual)?;
+        }
+        Ok(moved.len())
+    }
+
+    /// Fills the block from the working set, and returns the position of each of its variables.
+    fn load_block(&mut self, extremes: &[Extremes; 2]) -> Result<Vec<u32>> {
+        let (state, block) = (&self.state, &mut self.block);
+        let boundary = state.groups()[1].start as u32;
+        let (mut members, second): (Vec<u32>, Vec<u32>) =
+            self.set.members.iter().partition(|&&p| p < boundary);
+        block.variables = members.iter().map(|&position| state.variable(position)).collect();
+        if let Some(&filler) = second.first() {
+            // Frozen copies pad the first group to whole vectors.
+            members.resize(members.len().next_multiple_of(MAX_LANES), filler);
+            block.variables.resize(members.len(), Variable::one_sided(0.0));
+        }
+        block.split = members.len();
+        block.variables.extend(second.iter().map(|&position| state.variable(position)));
+        members.extend(second);
+
+        // Residuals relative to the middle keep their precision in f32 as the gap closes.
+        let middles = extremes.map(Extremes::middle);
+        let relative = |&p: &u32| state.residual[p as usize] - middles[usize::from(p >= boundary)];
+        block.residual = members.iter().map(relative).collect();
+        ensure_finite(&block.residual, "The kernel expansion")?;
+
+        block.stride = members.len().next_multiple_of(panel_width::<T>().max(MAX_LANES));
+        block.kernel.reshape(members.len() * block.stride);
+        if let Some(cache) = &mut self.cache {
+            cache.fetch(self.gram, &members, |position| state.violation(position, extremes))?;
+            cache.block(&members, &mut block.kernel, block.stride)?;
+        } else {
+            let points: Vec<u32> =
+                members.iter().map(|&position| state.points[position as usize]).collect();
+            self.gram.block(&points, &mut block.kernel, block.stride)?;
+        }
+        Ok(members)
+    }
+}
