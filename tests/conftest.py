@@ -12,6 +12,21 @@ pytest.register_assert_rewrite("reference")
 
 @pytest.fixture(params=["SVC", "SVR"])
 def estimator(request):
+    """Each kernel SVM class in turn."""
+    return getattr(linclf, request.param)
+
+
+LINEAR = ["SGDClassifier", "Perceptron"]
+
+
+@pytest.fixture(params=LINEAR)
+def linear_estimator(request):
+    """Each linear estimator class in turn."""
+    return getattr(linclf, request.param)
+
+
+@pytest.fixture(params=["SVC", "SVR", *LINEAR])
+def any_estimator(request):
     """Each estimator class in turn."""
     return getattr(linclf, request.param)
 

@@ -34,6 +34,13 @@ def problem_for(estimator, **size):
     return regression(**size)
 
 
+def seeded(estimator, **params):
+    """An instance of the class with a fixed seed, and those of the parameters that it takes."""
+    known = estimator().get_params()
+    params = {"random_state": 0} | params
+    return estimator(**{name: value for name, value in params.items() if name in known})
+
+
 def mostly_zero(n, d, per_row, seed=0):
     """CSR rows of unit length whose low columns are the most frequent, like words."""
     rng = np.random.default_rng(seed)

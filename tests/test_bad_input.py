@@ -8,8 +8,8 @@ import scipy.sparse as sp
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from linclf import SVC, SVR
-from problems import STORAGES, classification, problem_for, regression
+from linclf import SVC, SVR, Perceptron, SGDClassifier
+from problems import STORAGES, classification, problem_for, regression, seeded
 from reference import gram
 
 
@@ -19,6 +19,11 @@ def assert_refused(model, X, y, message):
         model.predict(X)
     with pytest.raises(ValueError, match=message):
         model.fit(X, y)
+
+
+def assert_broken_matrix_refused(broken, X, y):
+    for model in (SVC().fit(X, y), Perceptron().fit(X, y), Perceptron().fit(X, y).sparsify()):
+        assert_refused(model, broken, y, r"(?i)ind|sparse|CSR")
 
 
 @pytest.mark.parametrize("storage", STORAGES)
@@ -32,11 +37,24 @@ def test_non_finite_X(estimator, value, message, params, dtype, storage):
     assert_refused(model, STORAGES[storage](X.astype(dtype)), y, message)
 
 
-def test_nan_in_a_row_without_weight(estimator):
-    X, y = problem_for(estimator)
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("sparsify", [False, True])
+@pytest.mark.parametrize(("value", "message"), [(np.nan, "NaN"), (-np.inf, "infinity")])
+def test_non_finite_X_in_a_linear_model(linear_estimator, value, message, sparsify, dtype, storage):
+    X, y = problem_for(linear_estimator)
+    model = seeded(linear_estimator).fit(X, y)
+    model.coef_[..., -1] = 0
+    X[-1, -1] = value
+    X = STORAGES[storage](X.astype(dtype))
+    assert_refused(model.sparsify() if sparsify else model, X, y, message)
+
+
+def test_nan_in_a_row_without_weight(any_estimator):
+    X, y = problem_for(any_estimator)
     X[0, 0] = np.nan
     with pytest.raises(ValueError, match="NaN"):
-        estimator(gamma=0.1).fit(X, y, np.arange(len(y)))
+        seeded(any_estimator, gamma=0.1).fit(X, y, sample_weight=np.arange(len(y)))
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
@@ -48,9 +66,9 @@ def test_values_that_overflow(estimator, kernel):
 
 
 @pytest.mark.parametrize("storage", STORAGES)
-def test_wrong_shapes(estimator, storage):
-    X, y = problem_for(estimator)
-    model, convert = estimator().fit(X, y), STORAGES[storage]
+def test_wrong_shapes(any_estimator, storage):
+    X, y = problem_for(any_estimator)
+    model, convert = seeded(any_estimator).fit(X, y), STORAGES[storage]
     assert_refused(model, convert(X[:0]), y[:0], "0 sample")
     assert_refused(model, convert(X[:, :0]), y, "0 feature")
     assert_refused(model, convert(X + 1j), y, "Complex")
@@ -71,9 +89,10 @@ def test_wrong_shapes(estimator, storage):
         (None, "requires y"),
     ],
 )
-def test_bad_labels(y, message):
+@pytest.mark.parametrize("classifier", [SVC, SGDClassifier])
+def test_bad_labels(classifier, y, message):
     with pytest.raises(ValueError, match=message):
-        SVC().fit(classification()[0], y)
+        classifier().fit(classification()[0], y)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, None])
@@ -99,7 +118,7 @@ def test_broken_compressed_matrix(form, dtype, part, position, value):
     X, y = classification()
     broken = sp.csr_array((10 * X).astype(dtype)).asformat(form)
     getattr(broken, part)[position] = value
-    assert_refused(SVC().fit(X, y), broken, y, r"(?i)ind|sparse|CSR")
+    assert_broken_matrix_refused(broken, X, y)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +139,7 @@ def test_other_broken_sparse_matrices(form, damage):
     X, y = classification(40)
     broken = sp.csr_array(X).asformat(form)
     damage(broken)
-    assert_refused(SVC().fit(X, y), broken, y, r"(?i)ind|sparse|CSR")
+    assert_broken_matrix_refused(broken, X, y)
 
 
 def test_bad_precomputed_kernel(estimator):
@@ -183,15 +202,15 @@ def test_bad_parameters_are_refused_every_time(estimator, params):
             estimator(**params).fit(X, y)
 
 
-def test_a_failed_fit_changes_nothing(estimator):
-    X, y = problem_for(estimator)
+def test_a_failed_fit_changes_nothing(any_estimator):
+    X, y = problem_for(any_estimator)
     spoilt = np.full((len(y), 2), np.nan)
-    model = estimator()
+    model = seeded(any_estimator)
     with pytest.raises(ValueError, match="NaN"):
         model.fit(spoilt, y)
     with pytest.raises(NotFittedError):
         check_is_fitted(model)
-    assert vars(model) == vars(estimator())
+    assert vars(model) == vars(seeded(any_estimator))
 
     before = pickle.dumps(model.fit(X, y).set_params(max_iter=1))
     with pytest.raises(ValueError, match="NaN"):

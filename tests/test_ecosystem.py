@@ -9,20 +9,22 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import svm
+from sklearn import linear_model, svm
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.utils import estimator_checks
 
 import linclf
-from linclf import SVC, SVR
-from problems import STORAGES, classification, problem_for
+from linclf import SVC, SVR, Perceptron, SGDClassifier
+from problems import STORAGES, classification, problem_for, seeded
 from reference import assert_same_scores, gram
 
 
 def expected_failures(model):
     reason = "compares to 1e-7, beyond the default tol; run below with a tighter one"
+    if isinstance(model, SGDClassifier | Perceptron):
+        reason = "one step of k times the size is not k steps"
     return {
         "check_sample_weight_equivalence_on_dense_data": reason,
         "check_sample_weight_equivalence_on_sparse_data": reason,
@@ -31,7 +33,16 @@ def expected_failures(model):
 
 @pytest.mark.filterwarnings("ignore")
 @estimator_checks.parametrize_with_checks(
-    [SVC(), SVR(), SVC(kernel="precomputed"), SVR(kernel="precomputed"), SVC(probability=True)],
+    [
+        SVC(),
+        SVR(),
+        SVC(kernel="precomputed"),
+        SVR(kernel="precomputed"),
+        SVC(probability=True),
+        SGDClassifier(),
+        SGDClassifier(loss="log_loss", average=True),
+        Perceptron(),
+    ],
     expected_failed_checks=expected_failures,
 )
 def test_estimator_checks(estimator, check):
@@ -43,24 +54,27 @@ def test_weight_equivalence_checks(estimator, name):
     getattr(estimator_checks, name)(estimator.__name__, estimator(tol=1e-11))
 
 
-def test_column_name_and_parameter_checks(estimator):
-    estimator_checks.check_dataframe_column_names_consistency(estimator.__name__, estimator())
-    estimator_checks.check_param_validation(estimator.__name__, estimator())
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_column_name_and_parameter_checks(any_estimator):
+    estimator_checks.check_dataframe_column_names_consistency(
+        any_estimator.__name__, any_estimator()
+    )
+    estimator_checks.check_param_validation(any_estimator.__name__, any_estimator())
 
 
 @pytest.mark.parametrize("storage", STORAGES)
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_pickle_and_memory_map(estimator, kernel, storage, tmp_path):
-    X, y = problem_for(estimator)
-    model = estimator(kernel=kernel).fit(STORAGES[storage](X), y)
+def test_pickle_and_memory_map(any_estimator, kernel, storage, tmp_path):
+    X, y = problem_for(any_estimator)
+    model = seeded(any_estimator, kernel=kernel).fit(STORAGES[storage](X), y)
     joblib.dump(model, tmp_path / "model")
     assert_same_scores(pickle.loads(pickle.dumps(model)), model, X, 0)
     assert_same_scores(joblib.load(tmp_path / "model", mmap_mode="r"), model, X, 0)
 
 
-def test_pickles_name_no_private_module(estimator):
-    stream = pickle.dumps(estimator().fit(*problem_for(estimator)), protocol=0)
-    assert f"linclf\n{estimator.__name__}\n".encode() in stream
+def test_pickles_name_no_private_module(any_estimator):
+    stream = pickle.dumps(seeded(any_estimator).fit(*problem_for(any_estimator)), protocol=0)
+    assert f"linclf\n{any_estimator.__name__}\n".encode() in stream
     assert b"linclf." not in stream
 
 
@@ -97,13 +111,18 @@ def test_cross_validation_slices_a_precomputed_kernel(estimator):
     )
 
 
+def test_defaults_equal_scikit_learns(linear_estimator):
+    reference = getattr(linear_model, linear_estimator.__name__)
+    assert linear_estimator().get_params() == reference().get_params()
+
+
 def test_docstring_examples_run():
     results = doctest.testmod(linclf)
     assert results.attempted > 0
     assert results.failed == 0
 
 
-def test_docstring_lists_every_parameter_and_attribute(estimator):
-    model = estimator().fit(*problem_for(estimator))
+def test_docstring_lists_every_parameter_and_attribute(any_estimator):
+    model = seeded(any_estimator).fit(*problem_for(any_estimator))
     for name in vars(model):
-        assert name.startswith("_") or f"\n{name} : " in inspect.getdoc(estimator), name
+        assert name.startswith("_") or f"\n{name} : " in inspect.getdoc(any_estimator), name

@@ -9,8 +9,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.multiclass import check_classification_targets
 
-from linclf import SVC
-from problems import classification, problem_for
+from linclf import SVC, Perceptron
+from problems import classification, problem_for, seeded
 from reference import dense, scores
 
 
@@ -88,6 +88,22 @@ def test_format_of_X(estimator, name, kernel):
         assert pickle.dumps(converted) == before
 
 
+@pytest.mark.parametrize("name", FORMATS)
+def test_format_of_X_in_a_linear_model(linear_estimator, name):
+    X, y = problem_for(linear_estimator, n=60)
+    X = np.round(X) + 0.0
+    X[5] = 0
+    converted = FORMATS[name](X)
+    before = pickle.dumps(converted)
+    # SGD damps the intercept's steps on sparse input, and rounding would decide a hinge's ties.
+    params = {"fit_intercept": False, "loss": "log_loss", "alpha": 0.1, "tol": None, "max_iter": 5}
+    model = seeded(linear_estimator, **params).fit(converted, y)
+    expected = scores(seeded(linear_estimator, **params).fit(X, y), X)
+    assert_allclose(scores(model, converted), expected, atol=1e-4 if "32" in name else 1e-9)
+    if not isinstance(converted, pd.DataFrame):
+        assert pickle.dumps(converted) == before
+
+
 @pytest.mark.parametrize(
     "classes",
     [
@@ -109,29 +125,36 @@ def test_type_of_labels(classes):
     assert_array_equal(model.classes_, classes, strict=True)
     assert_array_equal(model.predict(X), classes[SVC().fit(X, y).predict(X)], strict=True)
 
+    stream = Perceptron().partial_fit(X, classes[y], classes)
+    expected = Perceptron().partial_fit(X, y, range(len(classes))).predict(X)
+    assert_array_equal(stream.predict(X), classes[expected])
 
-def test_strided_and_read_only_vectors(estimator):
-    X, y = problem_for(estimator)
+
+def test_strided_and_read_only_vectors(any_estimator):
+    X, y = problem_for(any_estimator)
     weights = np.linspace(-0.2, 2, len(y))
-    expected = scores(estimator().fit(X, y, weights), X)
+    expected = scores(seeded(any_estimator).fit(X, y, sample_weight=weights), X)
     for convert in (read_only, lambda v: v.repeat(2)[::2], pd.Series, list):
-        assert_array_equal(scores(estimator().fit(X, convert(y), convert(weights)), X), expected)
+        assert_array_equal(
+            scores(seeded(any_estimator).fit(X, convert(y), sample_weight=convert(weights)), X),
+            expected,
+        )
     assert weights[0] == -0.2
 
 
-def test_the_model_does_not_share_memory_with_X(estimator):
-    X, y = problem_for(estimator)
+def test_the_model_does_not_share_memory_with_X(any_estimator):
+    X, y = problem_for(any_estimator)
     original = X.copy()
-    model = estimator().fit(X, y)
+    model = seeded(any_estimator).fit(X, y)
     expected = scores(model, original)
     X[:] = 0
     assert_array_equal(scores(model, original), expected)
 
 
-def test_feature_names(estimator):
-    X, y = problem_for(estimator)
+def test_feature_names(any_estimator):
+    X, y = problem_for(any_estimator)
     frame = pd.DataFrame(X, columns=list("abcde"))
-    model = estimator().fit(frame, y)
+    model = seeded(any_estimator).fit(frame, y)
     assert list(model.feature_names_in_) == list("abcde")
     with pytest.warns(UserWarning, match="does not have valid feature names"):
         model.predict(X)

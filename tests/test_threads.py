@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from linclf import SVC, SVR, _linclf
-from linclf._threads import thread_count
-from problems import classification, large, to_classes
+from linclf import SVC, SVR, Perceptron, SGDClassifier, _linclf
+from linclf._threads import thread_count, threads_for_jobs
+from problems import classification, large, seeded, to_classes
 from reference import scores
 
 CORES = _linclf.available_cores()
@@ -27,6 +27,12 @@ def test_threadpool_limits():
         assert thread_count() == before
     with threadpool_limits(CORES + 1, user_api="linclf"):
         assert thread_count() == CORES
+
+
+def test_n_jobs():
+    with threadpool_limits(1):
+        counts = [threads_for_jobs(n) for n in (None, 1, 2, -1, -2, -CORES - 5)]
+    assert counts == [1, 1, min(2, CORES), CORES, max(CORES - 1, 1), 1]
 
 
 def test_omp_num_threads(run_python):
@@ -51,8 +57,10 @@ for value in ["1,4", "100000", "0", "many", ""]:
         (SVC(kernel="linear"), 2),
         (SVC(probability=True, random_state=0), 3),
         (SVR(), None),
+        (SGDClassifier(loss="log_loss", random_state=0), 5),
+        (Perceptron(), 3),
     ],
-    ids=["binary", "linear", "probability", "regression"],
+    ids=["binary", "linear", "probability", "regression", "sgd", "perceptron"],
 )
 def test_same_bits_on_one_and_two_threads(model, k, shape):
     X, target = large(shape, n=3000)
@@ -64,11 +72,12 @@ def test_same_bits_on_one_and_two_threads(model, k, shape):
     assert results[0] == results[1]
 
 
-def test_fits_from_many_python_threads():
+@pytest.mark.parametrize("classifier", [SVC, SGDClassifier])
+def test_fits_from_many_python_threads(classifier):
     X, y = classification(2400, k=3)
 
     def run(_):
-        return SVC().fit(X, y).decision_function(X)
+        return seeded(classifier).fit(X, y).decision_function(X)
 
     alone = run(None)
     with ThreadPoolExecutor(4) as pool:
@@ -101,7 +110,7 @@ def test_ctrl_c_stops_fit_and_predict(run_python):
 import pickle, signal, threading
 import numpy as np
 from threadpoolctl import threadpool_limits
-from linclf import SVC, SVR
+from linclf import SVC, SVR, SGDClassifier
 
 def interrupt(call, *args):
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
@@ -125,5 +134,12 @@ for threads, model in [(1, SVR(gamma=1.0)), (2, SVC(gamma=1.0))]:
         assert pickle.dumps(model) == before
         interrupt(huge.predict, X)
         assert pickle.dumps(model.fit(X[:50], y[:50])) == before
+
+y = rng.integers(3, size=5000)
+for n_jobs in (1, 2):
+    model = SGDClassifier(tol=None, warm_start=True, n_jobs=n_jobs).fit(X[:50], y[:50])
+    before = pickle.dumps(model.set_params(max_iter=10**9))
+    interrupt(model.fit, X[:5000], y)
+    assert pickle.dumps(model) == before
 """
-    assert run_python(code).split() == ["stopped"] * 4
+    assert run_python(code).split() == ["stopped"] * 6

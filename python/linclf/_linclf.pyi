@@ -3,13 +3,47 @@ from typing import Literal, TypeAlias, TypedDict, type_check_only
 import numpy as np
 from numpy.typing import NDArray
 
-from linclf._typing import Floats, Matrix
+from linclf._typing import Floats, Matrix, Reals
 
-__all__ = ["available_cores", "fit_svc", "fit_svr", "predict_svm", "scale_gamma", "simd_level"]
+__all__ = [
+    "available_cores",
+    "fit_sgd",
+    "fit_svc",
+    "fit_svr",
+    "linear_labels",
+    "linear_values",
+    "numpy_seeds",
+    "predict_svm",
+    "scale_gamma",
+    "shuffle_seeds",
+    "simd_level",
+]
 
 # name, gamma, coef0, degree
 _Kernel: TypeAlias = tuple[str, float, float, int]
 _Output: TypeAlias = Literal["pairs", "ovr", "vote", "proba"]
+_LinearOutput: TypeAlias = Literal[
+    "scores", "softmax", "log_softmax", "ovr_logistic", "log_ovr_logistic", "modified_huber"
+]
+# loss, epsilon, l2, l1, alpha, learning_rate, eta0, power_t, fit_intercept, shuffle, average, t,
+# max_iter, tol, n_iter_no_change
+_SgdSettings: TypeAlias = tuple[
+    str,
+    float,
+    float,
+    float,
+    float,
+    str,
+    float,
+    float,
+    bool,
+    bool,
+    int,
+    float,
+    int,
+    float | None,
+    int,
+]
 
 @type_check_only
 class _Settings(TypedDict):
@@ -34,7 +68,7 @@ class _Solution(TypedDict):
 
 def simd_level() -> str: ...
 def available_cores() -> int: ...
-def scale_gamma(x: Matrix, weights: Floats, threads: int) -> float: ...
+def scale_gamma(x: Matrix, weights: Floats, threads: int, /) -> float: ...
 def fit_svc(
     x: Matrix,
     labels: NDArray[np.int64],
@@ -45,6 +79,7 @@ def fit_svc(
     settings: _Settings,
     probability_seed: int | None,
     threads: int,
+    /,
 ) -> _Solution: ...
 def fit_svr(
     x: Matrix,
@@ -55,6 +90,7 @@ def fit_svr(
     kernel: _Kernel,
     settings: _Settings,
     threads: int,
+    /,
 ) -> _Solution: ...
 def predict_svm(
     x: Matrix,
@@ -70,4 +106,28 @@ def predict_svm(
     single_precision: bool,
     output: _Output,
     threads: int,
+    /,
 ) -> Floats: ...
+def numpy_seeds(seed: int, count: int, /) -> list[int]: ...
+def shuffle_seeds(seeds: list[int], /) -> list[int]: ...
+def fit_sgd(
+    x: Matrix,
+    labels: NDArray[np.int64],
+    weights: Floats | None,
+    class_weights: Floats,
+    validation: NDArray[np.bool_] | None,
+    seeds: list[int],
+    coef: Reals,
+    intercept: Floats,
+    average_coef: Reals | None,
+    average_intercept: Floats | None,
+    settings: _SgdSettings,
+    threads: int,
+    /,
+) -> tuple[int, bool]: ...
+def linear_values(
+    x: Matrix, coef: Reals, intercept: Floats, output: _LinearOutput, threads: int, /
+) -> Floats: ...
+def linear_labels(
+    x: Matrix, coef: Reals, intercept: Floats, threads: int, /
+) -> NDArray[np.intp]: ...

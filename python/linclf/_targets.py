@@ -27,6 +27,19 @@ def encode_classes(y: NDArray[Any]) -> _Encoding:
     return encoding or _encode_by_sorting(y)
 
 
+def encode_known_classes(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.int64]:
+    """Return each row's index into the sorted classes; refuse a label that is not among them."""
+    try:
+        labels = classes.searchsorted(y)
+        if not np.count_nonzero(classes.take(labels, mode="clip") != y):
+            return labels.astype(np.int64, copy=False)
+    except TypeError:  # labels that cannot be compared with the classes
+        pass
+    raise ValueError(
+        f"classes should include all valid labels that can be in y, but are only {classes!r}."
+    )
+
+
 def encode_real_targets(y: NDArray[Any]) -> Floats:
     """Return regression targets as contiguous float64."""
     targets: Floats = np.require(y, np.float64, ("C", "A"))

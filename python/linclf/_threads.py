@@ -25,6 +25,15 @@ def thread_count() -> int:
     return _count
 
 
+def threads_for_jobs(n_jobs: int | None) -> int:
+    """Return the threads that ``n_jobs`` asks for: -1 is every core, -2 all but one, and so on."""
+    if n_jobs is None:
+        return _count
+    if n_jobs == 0:
+        raise ValueError("n_jobs == 0 has no meaning; use None, or a positive or negative number.")
+    return min(int(n_jobs), _CORES) if n_jobs > 0 else max(_CORES + 1 + int(n_jobs), 1)
+
+
 class _Controller(threadpoolctl.LibController):
     """Lets ``threadpoolctl.threadpool_limits`` set the count, for the whole process."""
 

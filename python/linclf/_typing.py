@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 
+# float32 or float64.
+Reals: TypeAlias = NDArray[np.floating[Any]]
+
 # Whatever scikit-learn takes as X: an array-like, a data frame or a SciPy sparse matrix.
 MatrixLike: TypeAlias = Any
 

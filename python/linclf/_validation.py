@@ -30,10 +30,26 @@ def check_fit_input(estimator: Any, X: MatrixLike, y: Any) -> tuple[Matrix, NDAr
     return _to_plain_matrix(X), y
 
 
+def check_partial_fit_input(estimator: Any, X: MatrixLike, y: Any) -> tuple[Matrix, NDArray[Any]]:
+    """Return X for Rust and a finite 1D y, having compared the features with those seen before."""
+    if type(y) is list:  # the usual way to pass the label of one row
+        y = np.asarray(y)
+    fitted = estimator.__dict__
+    if (
+        _is_plain_matrix(X)
+        and _is_plain_target(y, X.shape[0])
+        and X.shape[1] == fitted.get("n_features_in_")
+        and "feature_names_in_" not in fitted
+    ):
+        return X, y
+    X, y = validate_data(estimator, _safe_for_scipy(X), y, reset=False, **_X_OPTIONS)
+    return _to_plain_matrix(X), y
+
+
 def check_predict_input(estimator: Any, X: MatrixLike) -> Matrix:
     """Return X for Rust, having compared its features with those seen in ``fit``."""
     if _is_plain_matrix(X):
-        if X.shape[1] != estimator.n_features_in_:
+        if X.shape[1] != estimator.__dict__.get("n_features_in_"):
             assert_all_finite(X, input_name="X")  # scikit-learn reports this first
         elif "feature_names_in_" not in estimator.__dict__:
             return X

@@ -33,7 +33,7 @@ def class_weights(
     class_weight: dict[Any, float] | str | None,
     classes: NDArray[Any],
     labels: NDArray[np.int64],
-    sample_weight: Floats,
+    sample_weight: Floats | None,
 ) -> Floats:
     """Return one factor a class; "balanced" gives each class the same total sample weight."""
     if class_weight is None:
