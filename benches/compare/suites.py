@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import kernel
+from . import kernel, serving, sgd
 from .data import needs_file, prepare
 from .generated import GENERATED
 from .race import Race, Suite
 
-SUITES = [kernel.SUITE]
+SUITES = [kernel.SUITE, sgd.DEFAULTS, sgd.EPOCHS, serving.SUITE]
 
 
 class LoadedRace(NamedTuple):
