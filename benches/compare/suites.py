@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import kernel, serving, sgd
+from . import kernel, linear, serving, sgd
 from .data import needs_file, prepare
 from .generated import GENERATED
 from .race import Race, Suite
 
-SUITES = [kernel.SUITE, sgd.DEFAULTS, sgd.EPOCHS, serving.SUITE]
+SUITES = [kernel.SUITE, sgd.DEFAULTS, sgd.EPOCHS, serving.SUITE, linear.SUITE]
 
 
 class LoadedRace(NamedTuple):
