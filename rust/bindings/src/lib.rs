@@ -1,7 +1,11 @@
 //! `linclf._linclf`: arrays in, arrays out, errors to exceptions.
 
+#![allow(clippy::too_many_arguments, reason = "these signatures are Python's")]
+
 mod call;
+mod linear;
 mod matrix;
+mod sgd;
 mod svm;
 
 use pyo3::prelude::*;
@@ -20,6 +24,10 @@ fn available_cores() -> usize {
 
 #[pymodule]
 mod _linclf {
+    #[pymodule_export]
+    use super::linear::{linear_labels, linear_values};
+    #[pymodule_export]
+    use super::sgd::{fit_sgd, numpy_seeds, shuffle_seeds};
     #[pymodule_export]
     use super::svm::{fit_svc, fit_svr, predict_svm, scale_gamma};
     #[pymodule_export]

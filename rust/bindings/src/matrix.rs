@@ -12,13 +12,13 @@ use pyo3::prelude::*;
 use crate::call::exception;
 
 /// An array of one of two element types.
-enum Either<'py, A: Element, B: Element> {
+pub enum Either<'py, A: Element, B: Element> {
     Narrow(PyReadonlyArrayDyn<'py, A>),
     Wide(PyReadonlyArrayDyn<'py, B>),
 }
 
 impl<'py, A: Element, B: Element> Either<'py, A, B> {
-    fn new(array: &Bound<'py, PyAny>, dimensions: usize) -> PyResult<Self> {
+    pub fn new(array: &Bound<'py, PyAny>, dimensions: usize) -> PyResult<Self> {
         if array.cast::<PyUntypedArray>()?.ndim() != dimensions {
             return Err(PyValueError::new_err(format!("Expected a {dimensions}D array.")));
         }
@@ -48,6 +48,14 @@ impl Either<'_, i32, i64> {
 pub fn slice<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<T, D>) -> PyResult<&'a [T]> {
     let values = array.as_slice().ok().filter(|_| array.is_c_contiguous());
     values.ok_or_else(|| PyValueError::new_err("Expected an aligned, C-contiguous array."))
+}
+
+/// The values of a C-contiguous array, to be changed.
+pub fn slice_mut<'a, T: Element, D: Dimension>(
+    array: &'a mut numpy::PyReadwriteArray<T, D>,
+) -> PyResult<&'a mut [T]> {
+    slice(array)?;
+    Ok(array.as_slice_mut()?)
 }
 
 /// A 2-D array that takes over `values`.

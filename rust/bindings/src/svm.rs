@@ -1,7 +1,5 @@
 //! Kernel machines.
 
-#![allow(clippy::too_many_arguments, reason = "these signatures are Python's")]
-
 use linclf_core::svm::predict::{Model, Output};
 use linclf_core::svm::{self, Fit, Kernel, Settings, Training};
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};

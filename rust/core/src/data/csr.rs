@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::Offsets;
 use super::matrix::{Layout, Matrix, check_shape};
 use crate::Result;
 use crate::error::ensure;
@@ -101,6 +102,31 @@ impl<'a, T: Float> Matrix<'a, T> {
             Layout::Csr { columns, .. } => columns,
             _ => &[],
         }
+    }
+
+    /// Where each row starts among the stored values; empty for a dense matrix.
+    #[inline(always)]
+    pub(crate) fn row_starts(&self) -> &[usize] {
+        match &self.layout {
+            Layout::Csr { starts, .. } => starts,
+            _ => &[],
+        }
+    }
+
+    /// A CSR copy of a dense matrix, if at most `max_density` of its values are not zero.
+    pub(crate) fn compact(&self, max_density: f64) -> Option<Matrix<'static, T>> {
+        let rows: Vec<u32> = (0..self.n_rows as u32).collect();
+        let sample = rows.iter().step_by(self.n_rows.div_ceil(64)).copied().collect::<Vec<_>>();
+        let offsets = Offsets::new(self, &[]);
+        let is_sparse = |starts: &[usize]| {
+            starts[starts.len() - 1] as f64
+                <= max_density * (starts.len() - 1) as f64 * self.n_cols as f64
+        };
+        let starts = is_sparse(&offsets.starts(&sample))
+            .then(|| offsets.starts(&rows))
+            .filter(|starts| is_sparse(starts))?;
+        let (values, columns) = offsets.entries(&rows, &starts, 1.0);
+        Some(Matrix::from_csr_parts(values, columns, starts, self.n_cols))
     }
 
     /// A CSR copy with sorted columns, repeated entries summed, and no zeros of a dense matrix.

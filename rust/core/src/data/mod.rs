@@ -3,8 +3,10 @@
 mod csr;
 mod matrix;
 mod memory;
+mod offsets;
 
 pub use csr::Indices;
 pub(crate) use matrix::with_matrix;
 pub use matrix::{AnyMatrix, Matrix, Row};
 pub use memory::{Buffer, check_memory, zeroed};
+pub(crate) use offsets::{Offsets, spread};

@@ -1,3 +1,5 @@
 //! Linear models.
 
-pub mod scores;
+pub mod predict;
+pub(crate) mod scores;
+pub mod sgd;

@@ -27,17 +27,17 @@ impl<'a, T: Float> Scorer<'a, T> {
         Self { coef, intercept, table: Buffer::default(), products: Buffer::default() }
     }
 
-    /// Sets `scores[output * rows.len() + r]`. A NaN or infinity in a row spoils its scores.
+    /// Fills one equal line of `scores` per output. A NaN or infinity in a row spoils its scores.
     pub fn score<X: Float>(&mut self, x: &Matrix<X>, rows: Range<usize>, scores: &mut [f64]) {
-        let (count, d) = (rows.len(), x.n_cols());
-        for (scores, &intercept) in scores.chunks_exact_mut(count).zip(self.intercept) {
+        let (stride, d) = (scores.len() / self.intercept.len(), x.n_cols());
+        for (scores, &intercept) in scores.chunks_exact_mut(stride).zip(self.intercept) {
             scores.fill(intercept);
         }
         if self.intercept.len() >= PANEL_OUTPUTS && !x.is_sparse() {
             return self.add_by_panels(x, rows, scores);
         }
         dispatch!(simd => {
-            for (scores, w) in scores.chunks_exact_mut(count).zip(self.coef.chunks_exact(d)) {
+            for (scores, w) in scores.chunks_exact_mut(stride).zip(self.coef.chunks_exact(d)) {
                 if x.is_column_major() {
                     for (column, w) in x.values().chunks_exact(x.n_rows()).zip(w) {
                         axpy(simd, w.f64(), &column[rows.clone()], scores);
@@ -52,7 +52,8 @@ impl<'a, T: Float> Scorer<'a, T> {
     }
 
     fn add_by_panels<X: Float>(&mut self, x: &Matrix<X>, rows: Range<usize>, scores: &mut [f64]) {
-        let (count, d, width) = (rows.len(), x.n_cols(), panel_width::<T>());
+        let (stride, d, width) =
+            (scores.len() / self.intercept.len(), x.n_cols(), panel_width::<T>());
         let outputs: Vec<u32> = (0..self.intercept.len() as u32).collect();
         let ids: Vec<u32> = (rows.start as u32..rows.end as u32).collect();
         self.products.reshape(outputs.len() * width);
@@ -72,7 +73,7 @@ impl<'a, T: Float> Scorer<'a, T> {
                 dense_products(coef, d, &outputs, &self.table, &mut self.products);
                 dispatch!(simd => {
                     for (output, sums) in self.products.chunks_exact(width).enumerate() {
-                        let scores = &mut scores[output * count + panel * width..];
+                        let scores = &mut scores[output * stride + panel * width..];
                         axpy(simd, 1.0, &sums[..ids.len()], scores);
                     }
                 })

@@ -26,6 +26,21 @@ const EXP2_DOUBLE: [f64; 11] = [
     std::f64::consts::LN_2,
 ];
 
+/// A Chebyshev fit of `2 atanh(s) / s` as a function of `s^2`, for `|s| <= 1/3`.
+const ATANH: [f64; 11] = [
+    0.17044163562781398,
+    0.08324506511860821,
+    0.12110168728069218,
+    0.13300374032674625,
+    0.1538661404230401,
+    0.18181740832504806,
+    0.22222224080747674,
+    0.28571428545454114,
+    0.4000000000018575,
+    0.6666666666666615,
+    2.0,
+];
+
 #[inline(always)]
 fn polynomial<T: Float, S: Simd>(simd: S, coefficients: &[f64], x: Vector<T, S>) -> Vector<T, S> {
     let mut sum = splat(simd, T::of(coefficients[0]));
@@ -52,6 +67,23 @@ pub(crate) fn exp2_negative<T: Float, S: Simd>(simd: S, x: Vector<T, S>) -> Vect
 #[inline(always)]
 pub(crate) fn exp_negative<T: Float, S: Simd>(simd: S, x: Vector<T, S>) -> Vector<T, S> {
     exp2_negative::<T, S>(simd, x * T::of(LOG2_E))
+}
+
+/// `ln(1 + x)` for `x` in `[0, 1]`.
+#[inline(always)]
+pub(crate) fn ln_1p<S: Simd>(simd: S, x: Vector<f64, S>) -> Vector<f64, S> {
+    let s = x / (x + 2.0);
+    s * polynomial::<f64, S>(simd, &ATANH, s * s)
+}
+
+/// `ln(x)` for finite `x` of at least 1.
+#[inline(always)]
+pub(crate) fn ln<S: Simd>(simd: S, x: Vector<f64, S>) -> Vector<f64, S> {
+    const TWO_TO_52: f64 = (1u64 << 52) as f64;
+    let fraction = Vector::<f64, S>::from_bits(x.to_bits() & (u64::MAX >> 12) | 1.0_f64.to_bits());
+    // The exponent's bits, placed at the bottom of 2^52, are added to it as an integer.
+    let exponent = Vector::<f64, S>::from_bits((x.to_bits() >> 52) | TWO_TO_52.to_bits());
+    (exponent - (TWO_TO_52 + 1023.0)).mul_add(std::f64::consts::LN_2, ln_1p(simd, fraction - 1.0))
 }
 
 /// `tanh(x)`, to an absolute error of a few roundings.
@@ -102,5 +134,14 @@ mod tests {
     fn functions_match_the_standard_library() {
         check::<f32>();
         check::<f64>();
+    }
+
+    #[test]
+    fn logarithms_match_the_standard_library() {
+        for x in (0..3000).map(|step| 0.9871_f64.powi(step)) {
+            let (small, large) = dispatch!(simd => (ln_1p(simd, splat(simd, x))[0], ln(simd, splat(simd, 1.0 / x))[0]));
+            assert!((small - x.ln_1p()).abs() <= 4.0 * f64::EPSILON * small, "{x}");
+            assert!((large - (1.0 / x).ln()).abs() <= 4.0 * f64::EPSILON * large, "{x}");
+        }
     }
 }

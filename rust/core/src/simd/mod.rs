@@ -123,3 +123,25 @@ pub(crate) fn iota<T: Float, S: Simd>(simd: S) -> Vector<T, S> {
         |lane| T::of(lane as f64),
     )
 }
+
+/// Asks for `values` to be brought into the cache.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+pub(crate) fn prefetch<T>(values: &[T]) {
+    const LINE: usize = 64;
+    let range = values.as_ptr_range();
+    let mut line = range.start.cast::<i8>().map_addr(|address| address / LINE * LINE);
+    while line < range.end.cast() {
+        // SAFETY: a prefetch is a hint, which reads nothing and cannot fault.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line);
+        }
+        // SAFETY: as above.
+        #[cfg(target_arch = "aarch64")]
+        unsafe {
+            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly));
+        }
+        line = line.wrapping_add(LINE);
+    }
+}

@@ -3,7 +3,7 @@
 //! Every choice here follows from the values alone, so dense and CSR input pack to the same bits.
 
 use super::Kernel;
-use crate::data::{AnyMatrix, Matrix, Row, check_memory, with_matrix, zeroed};
+use crate::data::{AnyMatrix, Matrix, Offsets, Row, check_memory, spread, with_matrix, zeroed};
 use crate::float::Float;
 use crate::simd::dispatch;
 use crate::simd::vector::dot;
@@ -149,19 +149,13 @@ impl Frame {
         parallel::grain(2.0 + self.cost / 4.0)
     }
 
-    fn dense_centre(&self, columns: usize) -> Vec<f64> {
-        let mut centre = vec![0.0; columns];
-        self.centre.iter().for_each(|&(column, value)| centre[column as usize] = value);
-        centre
-    }
-
     fn pack_dense<T: Float, X: Float>(
         &self,
         x: &Matrix<X>,
         rows: &[u32],
     ) -> Result<Matrix<'static, T>> {
         let (d, scale) = (x.n_cols(), self.kernel.scale());
-        let centre = self.dense_centre(d);
+        let centre = spread(&self.centre, d);
         let mut values = zeroed(rows.len() * d);
         parallel::for_chunks(&mut values, self.grain() * d, Vec::new, |scratch, start, chunk| {
             dispatch!(_simd => for (out, &i) in chunk.chunks_exact_mut(d).zip(&rows[start / d..]) {
@@ -180,70 +174,10 @@ impl Frame {
         Matrix::row_major(values, rows.len(), d)
     }
 
-    /// Calls `f(column, value)` on the non-zero entries of `row - centre`, by ascending column.
-    #[inline(always)]
-    fn for_each_offset<X: Float>(&self, row: Row<X>, centre: &[f64], mut f: impl FnMut(u32, f64)) {
-        if let Row::Dense(values) = row {
-            // A mask of the non-zero entries avoids one unpredictable branch per column.
-            for (block, (values, centre)) in values.chunks(64).zip(centre.chunks(64)).enumerate() {
-                let mut mask = 0u64;
-                for (j, (value, centre)) in values.iter().zip(centre).enumerate() {
-                    mask |= u64::from(value.f64() != *centre) << j;
-                }
-                while mask != 0 {
-                    let j = mask.trailing_zeros() as usize;
-                    f((64 * block + j) as u32, values[j].f64() - centre[j]);
-                    mask &= mask - 1;
-                }
-            }
-            return;
-        }
-        let mut centre = self.centre.iter().peekable();
-        row.for_each(|column, value| {
-            let column = column as u32;
-            while let Some(&(skipped, shift)) = centre.next_if(|entry| entry.0 < column) {
-                f(skipped, -shift);
-            }
-            let shift = centre.next_if(|entry| entry.0 == column).map_or(0.0, |entry| entry.1);
-            if value.f64() != shift {
-                f(column, value.f64() - shift);
-            }
-        });
-        centre.for_each(|&(skipped, shift)| f(skipped, -shift));
-    }
-
     fn pack_sparse<T: Float, X: Float>(&self, x: &Matrix<X>, rows: &[u32]) -> Matrix<'static, T> {
-        let scale = self.kernel.scale();
-        let centre = if x.is_sparse() { Vec::new() } else { self.dense_centre(x.n_cols()) };
-        let lengths = parallel::map(rows.chunks(self.grain()), |rows| {
-            let (mut lengths, mut scratch) = (vec![0; rows.len()], Vec::new());
-            dispatch!(_simd => for (length, &i) in lengths.iter_mut().zip(rows) {
-                let mut count = 0;
-                self.for_each_offset(x.read_row(i as usize, &mut scratch), &centre, |_, _| count += 1);
-                *length = count;
-            });
-            lengths
-        });
-        let mut starts = vec![0];
-        lengths.iter().flatten().for_each(|length| starts.push(starts[starts.len() - 1] + length));
-        let (mut values, mut columns) = (zeroed(starts[rows.len()]), zeroed(starts[rows.len()]));
-
-        let (mut values_left, mut columns_left) = (&mut values[..], &mut columns[..]);
-        let tasks = rows.chunks(self.grain()).zip(&lengths).map(|(rows, lengths)| {
-            let len = lengths.iter().sum::<usize>();
-            (rows, values_left.split_off_mut(..len).zip(columns_left.split_off_mut(..len)))
-        });
-        parallel::map(tasks, |(rows, out)| {
-            let (values, columns) = out.expect("the lengths add up");
-            let (mut at, mut scratch) = (0, Vec::new());
-            dispatch!(_simd => for &i in rows {
-                self.for_each_offset(x.read_row(i as usize, &mut scratch), &centre, |column, value| {
-                    (columns[at], values[at]) = (column, T::of(value * scale));
-                    at += 1;
-                });
-            });
-        });
-
+        let offsets = Offsets::new(x, &self.centre);
+        let starts = offsets.starts(rows);
+        let (values, mut columns) = offsets.entries(rows, &starts, self.kernel.scale());
         let mut width = x.n_cols();
         if let Some(used) = &self.used_columns {
             // Used columns take the odd numbers. Those new to the frame fall in between.

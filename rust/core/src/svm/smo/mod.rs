@@ -245,7 +245,7 @@ impl<T: Float> Solver<'_, '_, T> {
 
     /// Whether SMO, past a healthy number of steps, has cost as much as pivoting is likely to.
     fn pivoting_is_cheaper(&self, rounds: u64) -> bool {
-        if self.steps < HEALTHY_STEPS * self.dual.points.len() as u64 || rounds % 8 != 0 {
+        if self.steps < HEALTHY_STEPS * self.dual.points.len() as u64 || !rounds.is_multiple_of(8) {
             return false;
         }
         let basis = (self.free_variables().count() as f64).min(self.gram.rank());

@@ -1,0 +1,58 @@
+//! Rows as a step wants them: prefetched, and either sparse or a whole number of vectors.
+
+use crate::data::{Matrix, Row};
+use crate::float::Float;
+use crate::simd::{lanes, prefetch};
+
+/// Bytes requested ahead of the step in hand: enough to cover the latency of memory.
+const BYTES_AHEAD: usize = 3072;
+
+pub(super) struct Rows<'a, T: Float> {
+    pub x: &'a Matrix<'a, T>,
+    /// The length of a weight vector: the columns, rounded up to whole vectors for dense rows.
+    pub width: usize,
+    /// The last dense values and some zeros, for rows whose padding would overrun the matrix.
+    tail: Vec<T>,
+    tail_start: usize,
+    /// How many steps ahead to prefetch.
+    pub lookahead: usize,
+}
+
+impl<'a, T: Float> Rows<'a, T> {
+    pub fn new(x: &'a Matrix<'a, T>) -> Self {
+        let (values, d) = (x.values(), x.n_cols());
+        let width = if x.is_sparse() { d } else { d.next_multiple_of(lanes::<T>()) };
+        let tail_start = values.len().saturating_sub(width);
+        let mut tail = Vec::new();
+        if width > d {
+            tail.extend(&values[tail_start..]);
+            tail.resize(2 * width, T::ZERO);
+        }
+        let row_bytes = size_of_val(values) / x.n_rows() + 1;
+        Self { x, width, tail, tail_start, lookahead: (BYTES_AHEAD / row_bytes).clamp(2, 16) }
+    }
+
+    /// Row `i`. A dense row runs on into finite values that are not its own.
+    #[inline(always)]
+    pub fn get(&self, i: usize) -> Row<'_, T> {
+        if self.x.is_sparse() {
+            return self.x.row(i);
+        }
+        let start = i * self.x.n_cols();
+        Row::Dense(match self.x.values().get(start..start + self.width) {
+            Some(values) => values,
+            None => &self.tail[start - self.tail_start..][..self.width],
+        })
+    }
+
+    /// Prefetches row `soon`, and where to find row `later`.
+    #[inline(always)]
+    pub fn prefetch(&self, soon: usize, later: usize) {
+        let row = self.x.row(soon);
+        prefetch(row.values());
+        if let Row::Sparse(columns, _) = row {
+            prefetch(columns);
+            prefetch(&self.x.row_starts()[later..=later]);
+        }
+    }
+}
