@@ -7,7 +7,7 @@ import pytest
 
 import linclf
 
-pytest.register_assert_rewrite("reference")
+pytest.register_assert_rewrite("convex", "reference")
 
 
 @pytest.fixture(params=["SVC", "SVR"])
@@ -16,7 +16,15 @@ def estimator(request):
     return getattr(linclf, request.param)
 
 
-LINEAR = ["SGDClassifier", "Perceptron"]
+CONVEX = ["LogisticRegression", "LinearSVC"]
+ONLINE = ["SGDClassifier", "Perceptron"]
+LINEAR = CONVEX + ONLINE
+
+
+@pytest.fixture(params=CONVEX)
+def convex_estimator(request):
+    """Each linear estimator class that solves to the optimum in turn."""
+    return getattr(linclf, request.param)
 
 
 @pytest.fixture(params=LINEAR)

@@ -73,3 +73,23 @@ LARGE_SHAPES = ["narrow", "narrow_float32", "narrow_csr", "cached", "mostly_zero
 def to_classes(target, k=2):
     """Cut a real target into k classes of equal size."""
     return np.digitize(target, np.quantile(target, np.arange(1, k) / k))
+
+
+def convex_problem(shape, k=2, seed=0):
+    """X, in one of CONVEX_SHAPES, and k classes. Each shape takes another linear method."""
+    rng = np.random.default_rng(seed)
+    X = {
+        "small": lambda: rng.normal(size=(150, 6)),
+        "tall": lambda: rng.normal(size=(50_000, 12)),
+        "tall_float32": lambda: np.asfortranarray(rng.normal(size=(50_000, 12)), np.float32),
+        "tall_csr": lambda: mostly_zero(50_000, 60, 6, seed),
+        "many_columns": lambda: rng.normal(size=(4000, 150)) + rng.normal(size=(4000, 1)),
+        "wide": lambda: rng.normal(size=(200, 700)),
+        "wide_csr": lambda: mostly_zero(500, 4000, 25, seed),
+    }[shape]()
+    signal = X @ rng.normal(size=(X.shape[1], k))
+    signal = (signal - signal.mean(axis=0)) / signal.std(axis=0)
+    return X, (signal + rng.normal(size=signal.shape)).argmax(axis=1)
+
+
+CONVEX_SHAPES = ["small", "tall", "tall_float32", "tall_csr", "many_columns", "wide", "wide_csr"]

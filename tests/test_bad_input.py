@@ -8,7 +8,8 @@ import scipy.sparse as sp
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from linclf import SVC, SVR, Perceptron, SGDClassifier
+from convex import MODELS, make
+from linclf import SVC, SVR, LogisticRegression, Perceptron, SGDClassifier
 from problems import STORAGES, classification, problem_for, regression, seeded
 from reference import gram
 
@@ -22,7 +23,8 @@ def assert_refused(model, X, y, message):
 
 
 def assert_broken_matrix_refused(broken, X, y):
-    for model in (SVC().fit(X, y), Perceptron().fit(X, y), Perceptron().fit(X, y).sparsify()):
+    models = [classifier().fit(X, y) for classifier in (SVC, LogisticRegression, Perceptron)]
+    for model in (*models, Perceptron().fit(X, y).sparsify()):
         assert_refused(model, broken, y, r"(?i)ind|sparse|CSR")
 
 
@@ -65,6 +67,25 @@ def test_values_that_overflow(estimator, kernel):
         estimator(kernel=kernel, gamma=1.0).fit(X, y)
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_values_that_overflow_a_convex_model(name):
+    X, y = classification()
+    X[3, 1] = 1e300
+    with pytest.raises(ValueError, match=r"overflow|large"):
+        make(name).fit(X, y)
+
+
+def test_bad_warm_start(convex_estimator):
+    X, y = classification(k=3)
+    model = convex_estimator(warm_start=True).fit(X, y)
+    for other in [(X[:, :2], y), (X, y % 2)]:
+        with pytest.raises(ValueError, match="warm_start needs coef_ of shape"):
+            model.fit(*other)
+    model.coef_[0, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN or infinity in coef_"):
+        model.fit(X, y)
+
+
 @pytest.mark.parametrize("storage", STORAGES)
 def test_wrong_shapes(any_estimator, storage):
     X, y = problem_for(any_estimator)
@@ -82,14 +103,14 @@ def test_wrong_shapes(any_estimator, storage):
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        (np.zeros(120), "greater than one; got 1 class"),
+        (np.zeros(120), "greater than one; got 1 class|only one class"),
         (np.arange(120) % 2 + 0.5, "Unknown label type"),
         (np.r_[np.nan, np.arange(119) % 2], "y contains NaN"),
         (np.zeros((120, 2)), "1d array"),
         (None, "requires y"),
     ],
 )
-@pytest.mark.parametrize("classifier", [SVC, SGDClassifier])
+@pytest.mark.parametrize("classifier", [SVC, SGDClassifier, LogisticRegression])
 def test_bad_labels(classifier, y, message):
     with pytest.raises(ValueError, match=message):
         classifier().fit(classification()[0], y)

@@ -16,12 +16,14 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.utils import estimator_checks
 
 import linclf
-from linclf import SVC, SVR, Perceptron, SGDClassifier
+from linclf import SVC, SVR, LinearSVC, LogisticRegression, Perceptron, SGDClassifier
 from problems import STORAGES, classification, problem_for, seeded
 from reference import assert_same_scores, gram
 
 
 def expected_failures(model):
+    if isinstance(model, LogisticRegression | LinearSVC):
+        return {}
     reason = "compares to 1e-7, beyond the default tol; run below with a tighter one"
     if isinstance(model, SGDClassifier | Perceptron):
         reason = "one step of k times the size is not k steps"
@@ -42,6 +44,10 @@ def expected_failures(model):
         SGDClassifier(),
         SGDClassifier(loss="log_loss", average=True),
         Perceptron(),
+        LogisticRegression(tol=1e-9),
+        LogisticRegression(tol=1e-9, l1_ratio=0.5),
+        LogisticRegression(tol=1e-9, solver="liblinear"),
+        LinearSVC(tol=1e-9),
     ],
     expected_failed_checks=expected_failures,
 )
@@ -112,8 +118,11 @@ def test_cross_validation_slices_a_precomputed_kernel(estimator):
 
 
 def test_defaults_equal_scikit_learns(linear_estimator):
-    reference = getattr(linear_model, linear_estimator.__name__)
-    assert linear_estimator().get_params() == reference().get_params()
+    home, extra = (
+        (svm, {"warm_start": False}) if linear_estimator is LinearSVC else (linear_model, {})
+    )
+    reference = getattr(home, linear_estimator.__name__)
+    assert linear_estimator().get_params() == reference().get_params() | extra
 
 
 def test_docstring_examples_run():

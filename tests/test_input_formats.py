@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.multiclass import check_classification_targets
 
-from linclf import SVC, Perceptron
+from linclf import SVC, LinearSVC, LogisticRegression, Perceptron
 from problems import classification, problem_for, seeded
 from reference import dense, scores
 
@@ -97,6 +97,8 @@ def test_format_of_X_in_a_linear_model(linear_estimator, name):
     before = pickle.dumps(converted)
     # SGD damps the intercept's steps on sparse input, and rounding would decide a hinge's ties.
     params = {"fit_intercept": False, "loss": "log_loss", "alpha": 0.1, "tol": None, "max_iter": 5}
+    if linear_estimator in (LogisticRegression, LinearSVC):
+        params = {"tol": 1e-9}
     model = seeded(linear_estimator, **params).fit(converted, y)
     expected = scores(seeded(linear_estimator, **params).fit(X, y), X)
     assert_allclose(scores(model, converted), expected, atol=1e-4 if "32" in name else 1e-9)
@@ -132,14 +134,15 @@ def test_type_of_labels(classes):
 
 def test_strided_and_read_only_vectors(any_estimator):
     X, y = problem_for(any_estimator)
-    weights = np.linspace(-0.2, 2, len(y))
+    least = 0 if any_estimator in (LogisticRegression, LinearSVC) else -0.2
+    weights = np.linspace(least, 2, len(y))
     expected = scores(seeded(any_estimator).fit(X, y, sample_weight=weights), X)
     for convert in (read_only, lambda v: v.repeat(2)[::2], pd.Series, list):
         assert_array_equal(
             scores(seeded(any_estimator).fit(X, convert(y), sample_weight=convert(weights)), X),
             expected,
         )
-    assert weights[0] == -0.2
+    assert weights[0] == least
 
 
 def test_the_model_does_not_share_memory_with_X(any_estimator):

@@ -5,8 +5,17 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
+from convex import PENALISED, make
 from linclf import SVC
-from problems import KERNELS, LARGE_SHAPES, classification, large, problem_for, to_classes
+from problems import (
+    KERNELS,
+    LARGE_SHAPES,
+    classification,
+    convex_problem,
+    large,
+    problem_for,
+    to_classes,
+)
 from reference import assert_same_scores, dense, scores
 
 
@@ -48,6 +57,18 @@ def test_large_dense_equals_sparse(estimator, shape):
     on_dense, on_sparse = estimator().fit(dense(X), y), estimator().fit(sp.csr_array(X), y)
     for A in (dense(X[:100]), sp.csr_array(X[:100])):
         assert_same_scores(on_sparse, on_dense, A, 1e-2)
+
+
+@pytest.mark.parametrize("shape", ["small", "tall_csr", "wide_csr"])
+@pytest.mark.parametrize("k", [2, 3])
+@pytest.mark.parametrize("name", PENALISED)
+def test_dense_equals_sparse_in_a_convex_model(name, k, shape):
+    X, y = convex_problem(shape, k)
+    params = {"tol": 1e-9, "max_iter": 1000}
+    on_sparse = make(name, **params).fit(sp.csr_array(X), y)
+    for order in "CF":
+        on_dense = make(name, **params).fit(np.asarray(dense(X), order=order), y)
+        assert_same_scores(on_dense, on_sparse, X[:100], 2e-3)
 
 
 @pytest.mark.parametrize("k", [2, 4])

@@ -8,7 +8,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from linclf import SVC, SVR
+from linclf import SVC, SVR, LinearSVC, LogisticRegression
 from problems import STORAGES, classification, problem_for, regression
 from reference import scores
 
@@ -24,10 +24,15 @@ def test_hard_margin_between_iris_petals(C):
 
 
 @pytest.mark.parametrize(
-    ("params", "accuracy"), [({"kernel": "linear", "C": 0.1}, 0.977130), ({"C": 3}, 0.982393)]
+    ("model", "accuracy"),
+    [
+        (SVC(kernel="linear", C=0.1), 0.977130),
+        (SVC(C=3), 0.982393),
+        (LogisticRegression(), 0.978916),
+    ],
 )
-def test_cross_validated_accuracy_on_breast_cancer(params, accuracy):
-    pipeline = make_pipeline(StandardScaler(), SVC(**params))
+def test_cross_validated_accuracy_on_breast_cancer(model, accuracy):
+    pipeline = make_pipeline(StandardScaler(), model)
     folds = StratifiedKFold(n_splits=10, shuffle=True, random_state=1)
     found = cross_val_score(pipeline, *load_breast_cancer(return_X_y=True), cv=folds)
     assert found.mean() == pytest.approx(accuracy, abs=1e-3)
@@ -37,6 +42,27 @@ def test_a_score_of_zero_is_the_second_class():
     model = SVC(kernel="linear").fit([[-1.0], [1.0]], ["a", "b"])
     assert model.decision_function([[0.0]]) == 0
     assert model.predict([[0.0]]) == "b"
+
+
+def test_a_score_of_zero_is_the_first_class_in_a_linear_model(convex_estimator):
+    model = convex_estimator(fit_intercept=False).fit([[-1.0], [1.0]], ["a", "b"])
+    assert model.predict([[0.0]]) == "a"
+
+
+@pytest.mark.parametrize(
+    ("model", "plane", "atol"),
+    [
+        (LogisticRegression(), [-1.7588916984, -1.5692143144, -0.2419639974], 2e-3),
+        (LogisticRegression(tol=1e-10), [-1.7588916984, -1.5692143144, -0.2419639974], 1e-6),
+        (LogisticRegression(C=1 / 40, tol=1e-10), [-0.32452364, -0.30923196, -0.04692015], 1e-6),
+        (LinearSVC(), [-0.94744, -1.04937, -0.08951], 1e-3),
+    ],
+)
+def test_plane_between_two_clouds(model, plane, atol):
+    rng = np.random.RandomState(42)
+    X = np.concatenate([rng.normal(centre, 0.6, (2, 20)).T for centre in (1, -1)])
+    model.fit(X, np.repeat([0, 1], 20))
+    assert_allclose(np.append(model.coef_, model.intercept_), plane, rtol=0, atol=atol)
 
 
 def test_intercept_is_the_midpoint_without_free_support_vectors():
@@ -63,6 +89,7 @@ def test_svr_without_support_vectors(kernel, storage):
 
 
 @pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("estimator", [SVC, SVR, LogisticRegression, LinearSVC])
 def test_all_features_zero(estimator, storage):
     X, y = problem_for(estimator)
     X = STORAGES[storage](0 * X)

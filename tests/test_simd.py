@@ -5,7 +5,8 @@ import pytest
 CERTIFY = """
 from linclf import SVC, SVR, _linclf
 from numpy.testing import assert_allclose
-from problems import KERNELS, large, to_classes
+from convex import PENALISED, assert_certified, make
+from problems import KERNELS, convex_problem, large, to_classes
 from reference import assert_svc_optimal, assert_svr_optimal, dense, gram
 
 cases = [("narrow", 150, kernel) for kernel in KERNELS]
@@ -19,6 +20,9 @@ for shape, n, kernel in cases:
     assert_svr_optimal(model, K, target)
     expected = K[:, model.support_] @ dense(model.dual_coef_)[0] + model.intercept_
     assert_allclose(model.predict(X), expected, atol=1e-3)
+for name in PENALISED:
+    for shape, k in [("small", 3), ("tall_float32", 2), ("wide_csr", 2)]:
+        assert_certified(make(name), *convex_problem(shape, k))
 print(_linclf.simd_level())
 """
 

@@ -8,9 +8,10 @@ import pytest
 from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from linclf import SVC, SVR, Perceptron, SGDClassifier, _linclf
+from convex import PENALISED, make
+from linclf import SVC, SVR, LinearSVC, LogisticRegression, Perceptron, SGDClassifier, _linclf
 from linclf._threads import thread_count, threads_for_jobs
-from problems import classification, large, seeded, to_classes
+from problems import classification, convex_problem, large, seeded, to_classes
 from reference import scores
 
 CORES = _linclf.available_cores()
@@ -64,7 +65,18 @@ for value in ["1,4", "100000", "0", "many", ""]:
 )
 def test_same_bits_on_one_and_two_threads(model, k, shape):
     X, target = large(shape, n=3000)
-    y = to_classes(target, k) if k else target
+    assert_same_bits(model, X, to_classes(target, k) if k else target)
+
+
+@pytest.mark.skipif(CORES < 2, reason="needs two cores")
+@pytest.mark.parametrize("shape", ["tall", "many_columns", "wide_csr"])
+@pytest.mark.parametrize("k", [2, 3])
+@pytest.mark.parametrize("name", PENALISED)
+def test_same_bits_in_a_convex_model(name, k, shape):
+    assert_same_bits(make(name), *convex_problem(shape, k))
+
+
+def assert_same_bits(model, X, y):
     results = []
     for threads in (1, 2):
         with threadpool_limits(threads, user_api="linclf"):
@@ -72,7 +84,7 @@ def test_same_bits_on_one_and_two_threads(model, k, shape):
     assert results[0] == results[1]
 
 
-@pytest.mark.parametrize("classifier", [SVC, SGDClassifier])
+@pytest.mark.parametrize("classifier", [SVC, SGDClassifier, LogisticRegression, LinearSVC])
 def test_fits_from_many_python_threads(classifier):
     X, y = classification(2400, k=3)
 

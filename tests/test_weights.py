@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from convex import MODELS, make
 from linclf import SVC
 from problems import STORAGES, classification, problem_for
 from reference import assert_same_scores, gram, scores
@@ -20,6 +21,34 @@ def test_weights_equal_repetition(estimator, storage):
     weighted = estimator(**params).fit(convert(X), y, COUNTS)
     repeated = estimator(**params).fit(convert(X.repeat(COUNTS, axis=0)), y.repeat(COUNTS))
     assert_same_scores(weighted, repeated, convert(X), 1e-5)
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("k", [2, 3])
+@pytest.mark.parametrize("name", MODELS)
+def test_weights_equal_repetition_in_a_convex_model(name, k, storage):
+    X, y = classification(k=k)
+    X[COUNTS == 0] *= 1e6
+    params, convert = {"tol": 1e-8, "class_weight": "balanced"}, STORAGES[storage]
+    weighted = make(name, **params).fit(convert(X), y, COUNTS)
+    repeated = make(name, **params).fit(convert(X.repeat(COUNTS, axis=0)), y.repeat(COUNTS))
+    assert_same_scores(weighted, repeated, X[COUNTS > 0], 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("weights", "class_weight", "message"),
+    [
+        (np.r_[-1, np.ones(119)], None, "Negative"),
+        (-np.ones(120), "balanced", "Negative"),
+        (None, {0: -1}, "Negative"),
+        (np.zeros(120), None, "non-zero"),
+        (np.r_[np.nan, np.ones(119)], None, "sample_weight contains NaN"),
+        (np.ones(119), None, "incompatible shapes"),
+    ],
+)
+def test_bad_weights_in_a_convex_model(convex_estimator, weights, class_weight, message):
+    with pytest.raises(ValueError, match=message):
+        convex_estimator(class_weight=class_weight).fit(*classification(), weights)
 
 
 def test_support_indexes_the_callers_rows(estimator):

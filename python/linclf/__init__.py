@@ -1,7 +1,15 @@
 """Fast drop-in replacements for scikit-learn's SVMs and linear classifiers."""
 
-from linclf._linear import Perceptron, SGDClassifier
+from linclf._linear import LinearSVC, LogisticRegression, Perceptron, SGDClassifier
 from linclf._svm import SVC, SVR
 from linclf._version import __version__
 
-__all__ = ["SVC", "SVR", "Perceptron", "SGDClassifier", "__version__"]
+__all__ = [
+    "SVC",
+    "SVR",
+    "LinearSVC",
+    "LogisticRegression",
+    "Perceptron",
+    "SGDClassifier",
+    "__version__",
+]

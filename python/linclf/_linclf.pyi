@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Literal, TypeAlias, TypedDict, type_check_only
 
 import numpy as np
@@ -7,6 +8,7 @@ from linclf._typing import Floats, Matrix, Reals
 
 __all__ = [
     "available_cores",
+    "fit_linear",
     "fit_sgd",
     "fit_svc",
     "fit_svr",
@@ -44,6 +46,20 @@ _SgdSettings: TypeAlias = tuple[
     float | None,
     int,
 ]
+_ConvexLoss: TypeAlias = Literal[
+    "logistic", "multinomial", "hinge", "squared_hinge", "crammer_singer"
+]
+# loss, l1_ratio, intercept_scaling, epsilon, tol, max_iter
+_ConvexSettings: TypeAlias = tuple[_ConvexLoss, float, float, float, float, int]
+
+@type_check_only
+class _LinearFit(TypedDict):
+    coef: Floats
+    intercept: Floats
+    n_iter: int
+    status: Literal["converged", "max_iter", "stalled"]
+    gap: float
+    separable: bool
 
 @type_check_only
 class _Settings(TypedDict):
@@ -125,6 +141,18 @@ def fit_sgd(
     threads: int,
     /,
 ) -> tuple[int, bool]: ...
+def fit_linear(
+    x: Matrix,
+    targets: NDArray[np.int64] | Floats,
+    class_weights: Floats | None,
+    weights: Floats | None,
+    settings: _ConvexSettings,
+    cs: list[float],
+    start: tuple[Floats, Floats] | None,
+    progress: Callable[[int, _LinearFit], object] | None,
+    threads: int,
+    /,
+) -> list[_LinearFit]: ...
 def linear_values(
     x: Matrix, coef: Reals, intercept: Floats, output: _LinearOutput, threads: int, /
 ) -> Floats: ...

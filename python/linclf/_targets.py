@@ -55,11 +55,18 @@ def _encode_by_counting(y: NDArray[Any]) -> _Encoding | None:
     integers = y.astype(np.int64, copy=False)
     if y.dtype.kind == "f" and (integers != y).any():
         return None
-    offsets = integers - low
+    # Labels that are indices already are passed on as they are, so nothing may write to them.
+    in_place = low == 0 and integers.flags.c_contiguous and integers.flags.aligned
+    offsets = integers if in_place else integers - low
+    if high - low == 1:
+        return np.array((low, high), y.dtype), offsets
     (present,) = np.bincount(offsets).nonzero()
+    classes = (present + low).astype(y.dtype)
+    if len(present) > high - low:
+        return classes, offsets
     index_of = np.empty(high - low + 1, np.int64)
     index_of[present] = np.arange(len(present))
-    return (present + low).astype(y.dtype), index_of[offsets]
+    return classes, index_of[offsets]
 
 
 def _encode_by_sorting(y: NDArray[Any]) -> _Encoding:
