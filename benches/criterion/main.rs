@@ -1,6 +1,7 @@
 //! `cargo bench`: the hot loops, each on one thread. Where an element is a flop, Gelem/s is GFLOP/s.
 
 mod kernel;
+mod linear;
 
 use linclf_core::data::{AnyMatrix, Matrix};
 use linclf_core::rng::Rng;
@@ -30,5 +31,6 @@ fn main() {
         .measurement_time(std::time::Duration::from_secs(1))
         .configure_from_args();
     kernel::benches(&mut criterion);
+    linear::benches(&mut criterion);
     criterion.final_summary();
 }

@@ -20,16 +20,40 @@ pub fn unknown(option: &str, name: &str) -> PyErr {
     PyValueError::new_err(format!("Unknown {option}: {name:?}."))
 }
 
-/// Runs `job` with the GIL released. An exception from a signal handler cancels it.
+/// The first exception that Python raised while the core was running.
+#[derive(Default)]
+pub struct Raised(OnceLock<PyErr>);
+
+impl Raised {
+    /// Calls into Python from the core. An exception is kept, and interrupts the core.
+    pub fn attach<R>(&self, call: impl FnOnce(Python) -> PyResult<R>) -> linclf_core::Result<R> {
+        Python::attach(|py| {
+            call(py).map_err(|error| {
+                self.0.get_or_init(|| error);
+                Error::Interrupted
+            })
+        })
+    }
+
+    /// Runs `job` with the GIL released. An exception from a signal handler cancels it.
+    pub fn detach<R: Send>(
+        &self,
+        py: Python,
+        job: impl FnOnce(&Monitor) -> linclf_core::Result<R> + Send,
+    ) -> PyResult<R> {
+        let interrupted =
+            || self.0.get().is_some() || self.attach(|py| py.check_signals()).is_err();
+        let result = py.detach(|| job(&Monitor::new(&interrupted)));
+        self.0.get().map_or_else(|| result.map_err(exception), |error| Err(error.clone_ref(py)))
+    }
+}
+
+/// Runs a `job` that makes no calls into Python, with the GIL released.
 pub fn detached<R: Send>(
     py: Python,
     job: impl FnOnce(&Monitor) -> linclf_core::Result<R> + Send,
 ) -> PyResult<R> {
-    let raised = OnceLock::new();
-    let interrupted =
-        || Python::attach(|py| py.check_signals()).map_err(|e| raised.set(e)).is_err();
-    let result = py.detach(|| job(&Monitor::new(&interrupted)));
-    raised.into_inner().map_or_else(|| result.map_err(exception), Err)
+    Raised::default().detach(py, job)
 }
 
 /// The name by which Python knows a status.

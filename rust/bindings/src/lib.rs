@@ -3,6 +3,7 @@
 #![allow(clippy::too_many_arguments, reason = "these signatures are Python's")]
 
 mod call;
+mod convex;
 mod linear;
 mod matrix;
 mod sgd;
@@ -24,6 +25,8 @@ fn available_cores() -> usize {
 
 #[pymodule]
 mod _linclf {
+    #[pymodule_export]
+    use super::convex::fit_linear;
     #[pymodule_export]
     use super::linear::{linear_labels, linear_values};
     #[pymodule_export]

@@ -7,8 +7,10 @@
 pub mod data;
 pub mod error;
 pub mod float;
+mod linalg;
 pub mod linear;
 pub mod monitor;
+pub mod optim;
 pub mod parallel;
 pub mod rng;
 pub mod simd;

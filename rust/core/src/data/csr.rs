@@ -104,15 +104,6 @@ impl<'a, T: Float> Matrix<'a, T> {
         }
     }
 
-    /// Where each row starts among the stored values; empty for a dense matrix.
-    #[inline(always)]
-    pub(crate) fn row_starts(&self) -> &[usize] {
-        match &self.layout {
-            Layout::Csr { starts, .. } => starts,
-            _ => &[],
-        }
-    }
-
     /// A CSR copy of a dense matrix, if at most `max_density` of its values are not zero.
     pub(crate) fn compact(&self, max_density: f64) -> Option<Matrix<'static, T>> {
         let rows: Vec<u32> = (0..self.n_rows as u32).collect();

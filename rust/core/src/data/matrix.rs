@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::error::ensure;
 use crate::float::Float;
+use crate::simd::prefetch;
 use crate::simd::vector::all_finite;
 use crate::{Result, parallel};
 
@@ -35,7 +36,8 @@ pub struct Matrix<'a, T: Float> {
 pub enum Row<'a, T> {
     /// Every value.
     Dense(&'a [T]),
-    /// Ascending columns, and their values.
+    /// Ascending columns, and their values. Only a checked matrix makes one.
+    #[non_exhaustive]
     Sparse(&'a [u32], &'a [T]),
 }
 
@@ -135,6 +137,33 @@ impl<'a, T: Float> Matrix<'a, T> {
                 Row::Sparse(&columns[range.clone()], &self.values[range])
             }
             Layout::ColumnMajor => unreachable!("column-major rows need `read_row`"),
+        }
+    }
+
+    /// One value.
+    pub(crate) fn get(&self, i: usize, j: usize) -> T {
+        if !self.is_sparse() {
+            let (down, across) = self.strides();
+            return self.values[i * down + j * across];
+        }
+        let Row::Sparse(columns, values) = self.row(i) else { unreachable!() };
+        columns.binary_search(&(j as u32)).map_or(T::ZERO, |k| values[k])
+    }
+
+    /// The distances between neighbouring rows and neighbouring columns of a dense matrix.
+    #[inline(always)]
+    pub(crate) fn strides(&self) -> (usize, usize) {
+        if self.is_column_major() { (1, self.n_rows) } else { (self.n_cols, 1) }
+    }
+
+    /// Prefetches row `soon`, and where to find row `later`.
+    #[inline(always)]
+    pub(crate) fn prefetch_row(&self, soon: usize, later: usize) {
+        let row = self.row(soon);
+        prefetch(row.values());
+        if let (Row::Sparse(columns, _), Layout::Csr { starts, .. }) = (row, &self.layout) {
+            prefetch(columns);
+            prefetch(&starts[later..=later]);
         }
     }
 

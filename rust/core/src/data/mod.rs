@@ -4,6 +4,7 @@ mod csr;
 mod matrix;
 mod memory;
 mod offsets;
+mod transpose;
 
 pub use csr::Indices;
 pub(crate) use matrix::with_matrix;

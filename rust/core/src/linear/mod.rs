@@ -1,5 +1,6 @@
 //! Linear models.
 
+pub mod convex;
 pub mod predict;
 pub(crate) mod scores;
 pub mod sgd;

@@ -13,6 +13,9 @@ const PANEL_OUTPUTS: usize = 3;
 /// Columns in a panel at a time, so that it stays in the first-level cache.
 const PANEL_DEPTH: usize = 96;
 
+/// How far ahead dense rows are prefetched; the hardware stops at each page.
+const BYTES_AHEAD: usize = 4096;
+
 /// Computes blocks of scores from coefficients that it only borrows.
 pub(crate) struct Scorer<'a, T> {
     /// One row of coefficients per output.
@@ -36,6 +39,7 @@ impl<'a, T: Float> Scorer<'a, T> {
         if self.intercept.len() >= PANEL_OUTPUTS && !x.is_sparse() {
             return self.add_by_panels(x, rows, scores);
         }
+        let ahead = 1 + BYTES_AHEAD * x.n_rows() / (1 + size_of_val(x.values()));
         dispatch!(simd => {
             for (scores, w) in scores.chunks_exact_mut(stride).zip(self.coef.chunks_exact(d)) {
                 if x.is_column_major() {
@@ -44,6 +48,9 @@ impl<'a, T: Float> Scorer<'a, T> {
                     }
                 } else {
                     for (score, i) in scores.iter_mut().zip(rows.clone()) {
+                        if i + ahead < x.n_rows() && !x.is_sparse() {
+                            x.prefetch_row(i + ahead, i + ahead);
+                        }
                         *score += x.row(i).dot(simd, w).f64();
                     }
                 }

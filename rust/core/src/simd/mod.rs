@@ -5,6 +5,7 @@
 //! plain loops rather than closures.
 
 pub mod math;
+pub(crate) mod skinny;
 pub mod tile;
 pub mod vector;
 

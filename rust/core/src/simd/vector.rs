@@ -55,40 +55,53 @@ pub(crate) fn axpy<T: Float, X: Float, S: Simd>(simd: S, a: T, x: &[X], y: &mut 
     }
 }
 
+/// Entries of a sparse row handled together, to hide the latency of loads and additions.
+const UNROLL: usize = 4;
+
+#[allow(unsafe_code)]
 impl<X: Float> Row<'_, X> {
     /// The product of this row and `w`.
     #[inline(always)]
     pub(crate) fn dot<T: Float, S: Simd>(self, simd: S, w: &[T]) -> T {
-        match self {
-            Row::Dense(values) => dot(simd, values, w),
-            Row::Sparse(columns, values) => {
-                // Four sums hide the latency of the additions.
-                let mut sums = [T::ZERO; 4];
-                let (columns, last_columns) = columns.as_chunks::<4>();
-                let (values, last_values) = values.as_chunks::<4>();
-                for (columns, values) in columns.iter().zip(values) {
-                    for k in 0..4 {
-                        sums[k] += values[k].cast::<T>() * w[columns[k] as usize];
-                    }
-                }
-                for (&column, value) in last_columns.iter().zip(last_values) {
-                    sums[0] += value.cast::<T>() * w[column as usize];
-                }
-                (sums[0] + sums[1]) + (sums[2] + sums[3])
+        let Row::Sparse(columns, values) = self else { return dot(simd, self.values(), w) };
+        assert!(columns.last().is_none_or(|&last| (last as usize) < w.len()));
+        // SAFETY: a row's columns ascend, and the last is in range.
+        let weight = |column: u32| unsafe { *w.get_unchecked(column as usize) };
+        let mut sums = [T::ZERO; UNROLL];
+        let (columns, last_columns) = columns.as_chunks::<UNROLL>();
+        let (values, last_values) = values.as_chunks::<UNROLL>();
+        for (columns, values) in columns.iter().zip(values) {
+            for k in 0..UNROLL {
+                sums[k] += values[k].cast::<T>() * weight(columns[k]);
             }
         }
+        for (&column, value) in last_columns.iter().zip(last_values) {
+            sums[0] += value.cast::<T>() * weight(column);
+        }
+        (sums[0] + sums[1]) + (sums[2] + sums[3])
     }
 
     /// Adds `a` times this row to `w`.
     #[inline(always)]
     pub(crate) fn add_to<T: Float, S: Simd>(self, simd: S, a: T, w: &mut [T]) {
-        match self {
-            Row::Dense(values) => axpy(simd, a, values, w),
-            Row::Sparse(columns, values) => {
-                for (&column, value) in columns.iter().zip(values) {
-                    w[column as usize] += a * value.cast::<T>();
-                }
+        let Row::Sparse(columns, values) = self else { return axpy(simd, a, self.values(), w) };
+        assert!(columns.last().is_none_or(|&last| (last as usize) < w.len()));
+        let (columns, last_columns) = columns.as_chunks::<UNROLL>();
+        let (values, last_values) = values.as_chunks::<UNROLL>();
+        for (columns, values) in columns.iter().zip(values) {
+            let mut sums = [T::ZERO; UNROLL];
+            for k in 0..UNROLL {
+                // SAFETY: a row's columns ascend, and the last is in range.
+                sums[k] =
+                    unsafe { *w.get_unchecked(columns[k] as usize) } + a * values[k].cast::<T>();
             }
+            for k in 0..UNROLL {
+                // SAFETY: as above.
+                unsafe { *w.get_unchecked_mut(columns[k] as usize) = sums[k] };
+            }
+        }
+        for (&column, value) in last_columns.iter().zip(last_values) {
+            w[column as usize] += a * value.cast::<T>();
         }
     }
 }

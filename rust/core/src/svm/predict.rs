@@ -213,7 +213,7 @@ impl Job<'_> {
         self.for_blocks(out, 16, Vec::new, |values: &mut Vec<f64>, rows, decisions| {
             for (r, i) in rows.clone().enumerate() {
                 with_matrix!(self.x, k => {
-                    let (down, across) = if k.is_column_major() { (1, k.n_rows()) } else { (k.n_cols(), 1) };
+                    let (down, across) = k.strides();
                     values.clear();
                     values.extend(model.support.iter().map(|&j| k.values()[i * down + j as usize * across].f64()));
                 });

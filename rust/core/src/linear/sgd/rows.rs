@@ -2,10 +2,10 @@
 
 use crate::data::{Matrix, Row};
 use crate::float::Float;
-use crate::simd::{lanes, prefetch};
+use crate::simd::lanes;
 
 /// Bytes requested ahead of the step in hand: enough to cover the latency of memory.
-const BYTES_AHEAD: usize = 3072;
+const BYTES_AHEAD: usize = 6144;
 
 pub(super) struct Rows<'a, T: Float> {
     pub x: &'a Matrix<'a, T>,
@@ -29,7 +29,7 @@ impl<'a, T: Float> Rows<'a, T> {
             tail.resize(2 * width, T::ZERO);
         }
         let row_bytes = size_of_val(values) / x.n_rows() + 1;
-        Self { x, width, tail, tail_start, lookahead: (BYTES_AHEAD / row_bytes).clamp(2, 16) }
+        Self { x, width, tail, tail_start, lookahead: (BYTES_AHEAD / row_bytes).clamp(1, 16) }
     }
 
     /// Row `i`. A dense row runs on into finite values that are not its own.
@@ -43,16 +43,5 @@ impl<'a, T: Float> Rows<'a, T> {
             Some(values) => values,
             None => &self.tail[start - self.tail_start..][..self.width],
         })
-    }
-
-    /// Prefetches row `soon`, and where to find row `later`.
-    #[inline(always)]
-    pub fn prefetch(&self, soon: usize, later: usize) {
-        let row = self.x.row(soon);
-        prefetch(row.values());
-        if let Row::Sparse(columns, _) = row {
-            prefetch(columns);
-            prefetch(&self.x.row_starts()[later..=later]);
-        }
     }
 }

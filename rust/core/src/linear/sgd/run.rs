@@ -130,7 +130,7 @@ impl<T: Float> Run<'_, T> {
         for (index, example) in examples.iter().enumerate() {
             if let Some(later) = examples.get(index + 2 * rows.lookahead) {
                 let soon = examples[index + rows.lookahead].row();
-                rows.prefetch(soon, later.row());
+                rows.x.prefetch_row(soon, later.row());
                 if let Some(weights) = sample_weights {
                     prefetch(&weights[soon..=soon]);
                 }

@@ -73,7 +73,7 @@ fn medians<X: Float>(x: &Matrix<X>, sample: &[usize], centred: bool) -> (Vec<(u3
             add_column(run[0].0, &mut values);
         }
     } else {
-        let (down, across) = if x.is_column_major() { (1, x.n_rows()) } else { (x.n_cols(), 1) };
+        let (down, across) = x.strides();
         for column in 0..x.n_cols() {
             let all = sample.iter().map(|i| x.values()[i * down + column * across].f64());
             values.extend(all.filter(|&value| value != 0.0));
