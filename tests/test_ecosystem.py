@@ -8,11 +8,17 @@ import joblib
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import linear_model, svm
+from sklearn import config_context, linear_model, svm
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.inspection import DecisionBoundaryDisplay
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import linclf
@@ -94,11 +100,69 @@ def test_coef_is_read_only_and_linear_only(estimator, storage):
     assert not (coef.data if sp.issparse(coef) else coef).flags.writeable
 
 
+def twins(cls, **params):
+    """Our estimator and scikit-learn's, set so that both reach the same model."""
+    if cls in (SGDClassifier, Perceptron):
+        params |= {"tol": None, "max_iter": 5}
+    else:
+        params |= {"tol": 1e-8}
+    ours = seeded(cls, **params)
+    return ours, linclf.to_sklearn(ours)
+
+
 @pytest.mark.parametrize("wrapper", [OneVsRestClassifier, CalibratedClassifierCV])
-def test_inside_a_meta_estimator(wrapper):
+@pytest.mark.parametrize("cls", [SVC, LinearSVC, LogisticRegression, SGDClassifier, Perceptron])
+def test_inside_a_meta_estimator(cls, wrapper):
     X, y = classification(k=4)
-    ours, theirs = (wrapper(cls(tol=1e-8)).fit(X, y) for cls in (SVC, svm.SVC))
+    ours, theirs = (wrapper(model).fit(X, y) for model in twins(cls))
     assert_array_equal(ours.predict(X), theirs.predict(X))
+
+
+def test_search_over_a_pipeline(any_estimator):
+    X, y = problem_for(any_estimator)
+    name = "C" if hasattr(any_estimator(), "C") else "alpha"
+    grid = {f"{any_estimator.__name__.lower()}__{name}": [0.01, 1.0]}
+    searches = [
+        GridSearchCV(make_pipeline(StandardScaler(), model), grid, cv=3).fit(X, y)
+        for model in twins(any_estimator)
+    ]
+    assert_allclose(*(search.cv_results_["mean_test_score"] for search in searches), atol=1e-5)
+
+
+@pytest.mark.parametrize("selector", [RFE, SelectFromModel])
+def test_feature_selection(any_estimator, selector):
+    X, y = problem_for(any_estimator)
+    ours, theirs = (selector(model).fit(X, y) for model in twins(any_estimator, kernel="linear"))
+    assert_array_equal(ours.get_support(), theirs.get_support())
+
+
+def test_metadata_routing_delivers_weights(any_estimator):
+    X, y = problem_for(any_estimator)
+    weights = np.random.default_rng(0).uniform(0.2, 2, len(y))
+    with config_context(enable_metadata_routing=True):
+        model = seeded(any_estimator).set_fit_request(sample_weight="importance")
+        model.set_score_request(sample_weight=True)
+        search = GridSearchCV(make_pipeline(model), {}, cv=2, error_score="raise")
+        search.fit(X, y, importance=weights)
+    direct = clone(model).fit(X, y, sample_weight=weights)
+    assert_same_scores(search.best_estimator_[-1], direct, X, 0)
+
+
+def test_routable_metadata_equals_scikit_learns(any_estimator):
+    ours, theirs = (model.get_metadata_routing() for model in twins(any_estimator))
+    for method in ("fit", "partial_fit", "predict", "decision_function", "score"):
+        assert getattr(ours, method).requests == getattr(theirs, method).requests
+
+
+def test_decision_boundary_display(any_estimator):
+    X, y = classification(d=2)
+    ours, theirs = (
+        DecisionBoundaryDisplay.from_estimator(
+            model.fit(X, y), X, grid_resolution=10, ax=Figure().subplots()
+        )
+        for model in twins(any_estimator)
+    )
+    assert_allclose(ours.response, theirs.response, atol=1e-3)
 
 
 def test_grid_search():

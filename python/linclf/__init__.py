@@ -1,5 +1,6 @@
 """Fast drop-in replacements for scikit-learn's SVMs and linear classifiers."""
 
+from linclf._convert import from_sklearn, to_sklearn
 from linclf._linear import LinearSVC, LogisticRegression, Perceptron, SGDClassifier
 from linclf._svm import SVC, SVR
 from linclf._version import __version__
@@ -12,4 +13,6 @@ __all__ = [
     "Perceptron",
     "SGDClassifier",
     "__version__",
+    "from_sklearn",
+    "to_sklearn",
 ]

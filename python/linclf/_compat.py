@@ -1,4 +1,4 @@
-"""Everything private or version-dependent that linclf takes from scikit-learn."""
+"""Everything private or version-dependent that the estimators take from scikit-learn."""
 
 from typing import Any
 

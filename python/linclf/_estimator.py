@@ -1,22 +1,46 @@
-"""What every estimator shares: its public name, and the guard around ``fit``."""
+"""What every estimator shares: its public name, its pickle format, and the guard around ``fit``."""
 
 import functools
+import pickle
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from sklearn import get_config
+from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
 from linclf._compat import validate_parameter_constraints
+from linclf._version import __version__
 
 _Class = TypeVar("_Class", bound=type)
 _Method = TypeVar("_Method", bound=Callable[..., Any])
+
+# Raise it when a fitted attribute, public or private, changes its name or meaning.
+PICKLE_FORMAT = 1
+_FORMAT_KEY = "_linclf_format"
 
 _IMMUTABLE_TYPES = frozenset({bool, int, float, str, type(None)})
 # A random search never repeats a value, so the memory of accepted ones needs a bound.
 _MAX_REMEMBERED = 4096
 # (estimator class, parameter, type, value): the type tells 1 from 1.0 and True.
 _accepted: set[tuple[type, str, type, object]] = set()
+
+
+class Estimator(BaseEstimator):
+    """Base of every estimator: a pickle records its format, and a newer one is refused."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), _FORMAT_KEY: PICKLE_FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        found = state.pop(_FORMAT_KEY, 1)
+        if found > PICKLE_FORMAT:
+            raise pickle.UnpicklingError(
+                f"This {type(self).__name__} was saved by a newer linclf, in format {found}; "
+                f"linclf {__version__} reads formats up to {PICKLE_FORMAT}. Upgrade linclf."
+            )
+        super().__setstate__(state)
 
 
 def public(cls: _Class) -> _Class:

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted
 
 from linclf import _linclf
 from linclf._compat import csr_type
+from linclf._estimator import Estimator
 from linclf._sparse import check_structure, to_plain_csr
 from linclf._threads import thread_count
 from linclf._typing import Floats, Matrix, MatrixLike, Reals
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
-class LinearModel(BaseEstimator):
+class LinearModel(Estimator):
     """Base of the models that score a row as ``coef_ @ x + intercept_``.
 
     ``coef_`` may be one-dimensional or sparse, and ``intercept_`` may be a single number.

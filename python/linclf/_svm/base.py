@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from linclf import _linclf
 from linclf._compat import Interval, StrOptions, csr_type, num_samples
+from linclf._estimator import Estimator
 from linclf._sparse import check_structure
 from linclf._svm import layout
 from linclf._threads import thread_count
@@ -38,7 +38,7 @@ ALTERED = "The internal representation of the model was altered"
 _SPARSE_GRAM = "Sparse precomputed kernels are not supported."
 
 
-class KernelSVM(BaseEstimator):
+class KernelSVM(Estimator):
     """Base of the kernel SVMs. A subclass encodes y and calls its own solver."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
