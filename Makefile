@@ -5,7 +5,7 @@ PY := $(VENV)/bin/python
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PYO3_PYTHON := $(abspath $(PY))
 
-.PHONY: demo test lint bench build
+.PHONY: demo test test-upstream lint bench build
 
 demo: build
 	$(PY) examples/demo.py
@@ -15,6 +15,10 @@ test: build
 	LINCLF_SIMD=avx2 cargo test --locked
 	LINCLF_SIMD=baseline cargo test --locked
 	$(PY) -m pytest
+
+# scikit-learn's own tests, with linclf's estimators swapped in.
+test-upstream: build
+	$(PY) tests/upstream/run.py -q
 
 lint: build
 	cargo fmt --all --check
