@@ -14,6 +14,8 @@ _Encoding: TypeAlias = tuple[NDArray[Any], NDArray[np.int64]]
 
 # Labels up to this size are counted in a table, which is quicker than sorting them.
 _MAX_COUNTED_LABEL = 4096
+# Beyond this many classes, most with a single row, a fit would only exhaust time or memory.
+_MAX_RARE_CLASSES = 10_000
 
 
 def encode_classes(y: NDArray[Any]) -> _Encoding:
@@ -24,7 +26,13 @@ def encode_classes(y: NDArray[Any]) -> _Encoding:
     # With so many classes scikit-learn may warn that y looks like a regression target.
     if encoding is None or 2 * len(encoding[0]) > len(y):
         check_classification_targets(y)
-    return encoding or _encode_by_sorting(y)
+    classes, labels = encoding or _encode_by_sorting(y)
+    if len(classes) > _MAX_RARE_CLASSES and 2 * len(classes) > len(y):
+        raise ValueError(
+            f"y has {len(classes):,} classes in {len(y):,} rows, so it looks like an identifier or "
+            "a quantity. Check that it is the right column; for a quantity, use a regressor."
+        )
+    return classes, labels
 
 
 def encode_known_classes(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.int64]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import warnings
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -43,6 +44,7 @@ def solve(
     intercept_scaling: float,
     epsilon: float = 0.0,
     start: tuple[Floats, Floats] | None = None,
+    progress: Callable[..., object] | None = None,
     threads: int,
 ) -> list[_LinearFit]:
     """Fit at each C in turn, under the model's ``fit_intercept``, ``tol`` and ``max_iter``.
@@ -57,7 +59,7 @@ def solve(
         model.tol,
         min(int(model.max_iter), sys.maxsize),
     )
-    return _linclf.fit_linear(*problem, settings, cs, start, None, threads)
+    return _linclf.fit_linear(*problem, settings, cs, start, progress, threads)
 
 
 def previous_fit(model: Any, shape: tuple[int, int]) -> tuple[Floats, Floats] | None:

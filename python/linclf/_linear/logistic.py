@@ -194,12 +194,7 @@ class LogisticRegression(ConvexClassifier):
         C, l1_ratio = self._resolve_penalty()
         problem = self._problem(X, y, sample_weight)
         binary, liblinear = len(self.classes_) == 2, self.solver == "liblinear"
-        if liblinear and not binary:
-            raise ValueError(
-                "Only binary classification is supported. The 'liblinear' solver does not support "
-                "multiclass classification: leave solver at its default for a multinomial model, "
-                "or use OneVsRestClassifier."
-            )
+        self._check_solver()
         (fit,) = solve(
             self,
             problem,
@@ -253,6 +248,14 @@ class LogisticRegression(ConvexClassifier):
             probabilities underflow to 0.
         """
         return self._values(X, "log_softmax")
+
+    def _check_solver(self) -> None:
+        if self.solver == "liblinear" and len(self.classes_) > 2:
+            raise ValueError(
+                "Only binary classification is supported. The 'liblinear' solver does not support "
+                "multiclass classification: leave solver at its default for a multinomial model, "
+                "or use OneVsRestClassifier."
+            )
 
     def _resolve_penalty(self) -> tuple[float, float]:
         """Return the C and the l1_ratio that either spelling of the penalty stands for."""

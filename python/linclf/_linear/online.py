@@ -261,6 +261,7 @@ class OnlineClassifier(LinearClassifier):
             average_coef,
             average_intercept,
             self._settings(t, max_iter),
+            None,
             threads_for_jobs(self.n_jobs),
         )
         self.t_ = t + self.n_iter_ * len(labels)
