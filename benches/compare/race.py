@@ -53,8 +53,10 @@ class Result:
     objective: float | None = None
     reference: float | None = None  # an objective that an untimed, tight fit reached
     error: float | None = None
+    cv_score: float | None = None  # the best mean accuracy that a search found
     n_iter: int | None = None
     bytes_read: int | None = None
+    baseline: bool = False  # a slower way to use linclf, left out of the summary
     status: str = "ok"  # "ok", "skipped", "timeout" or "failed"
     reused_from: str | None = None  # the date of the earlier run that measured it
 

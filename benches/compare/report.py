@@ -74,7 +74,7 @@ def rows(standing: Standing) -> list[str]:
 
 def summary(standings: list[Standing]) -> str:
     ours = [(s, r) for s in standings for r in s.results if r.contestant == "linclf"]
-    ours = [(s, r) for s, r in ours if r.status != "skipped"]
+    ours = [(s, r) for s, r in ours if r.status != "skipped" and not r.baseline]
     lines = []
     for what, ratio in [("Ratio", Standing.ratio), ("Predict ratio", Standing.predict_ratio)]:
         ratios = {s.race.name: value for s, r in ours if (value := ratio(s, r)) is not None}
@@ -115,6 +115,7 @@ def _cells(standing: Standing, result: Result) -> list[str]:
         "Objective": _show(result.objective, "{:.7g}".format),
         "Excess": _show(result.objective, lambda value: f"{excess(value, standing.best):.1e}"),
         "Test error": _show(result.error, "{:.4f}".format),
+        "CV score": _show(result.cv_score, "{:.4f}".format),
         "n_iter_": _show(result.n_iter, str),
         "GB/s of X": _show(result.bytes_read, lambda size: f"{size / result.time / 1e9:.1f}"),
     }

@@ -7,12 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import kernel, linear, serving, sgd
+from . import family, kernel, linear, serving, sgd, tuning
 from .data import needs_file, prepare
 from .generated import GENERATED
 from .race import Race, Suite
 
-SUITES = [kernel.SUITE, sgd.DEFAULTS, sgd.EPOCHS, serving.SUITE, linear.SUITE]
+SUITES = [
+    kernel.SUITE,
+    sgd.DEFAULTS,
+    sgd.EPOCHS,
+    serving.SUITE,
+    linear.SUITE,
+    family.SUITE,
+    tuning.KERNEL,
+    tuning.LOGISTIC,
+]
 
 
 class LoadedRace(NamedTuple):
