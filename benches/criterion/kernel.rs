@@ -85,7 +85,8 @@ fn fit(criterion: &mut Criterion) {
     let (weights, monitor, settings) = (&vec![1.0; n], &Monitor::default(), Settings::default());
     let training = Training { x: &x, weights, kernel: rbf(d), settings, threads: 1, monitor };
     criterion.bench_function("SVC fit, 10000 x 16", |bencher| {
-        bencher.iter(|| classify::fit(training, &labels, 2, 1.0, None));
+        bencher
+            .iter(|| classify::fit(training, &labels, 2, classify::Margin::C(&[1.0], None), None));
     });
 }
 

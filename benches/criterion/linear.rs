@@ -70,10 +70,8 @@ fn with_shard(
     bench: impl FnOnce(&mut Shard, &[f64], &mut [f64], &Basis),
 ) {
     let (x, labels) = dataset(n, d, 1.0, classes);
-    let AnyMatrix::F64(typed) = &x else { unreachable!() };
     let (unit, class_weights, monitor) = (1.0 / n as f64, &vec![1.0; classes], &Monitor::default());
-    let basis =
-        Basis::new(&Moments::new(typed, |_| unit).expect("finite data"), 1.0, |_| 0.0, true);
+    let basis = Basis::new(&Moments::of(&x, None).expect("finite data"), 1.0, |_| 0.0, true);
     let loss = if classes == 2 { Loss::Logistic } else { Loss::Multinomial };
     let targets = Targets::Classes { labels: &labels, class_weights, positive: 1 };
     let mut shard =

@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 
 use linclf_core::Error;
-use linclf_core::monitor::{Monitor, Status};
+use linclf_core::monitor::{Event, Monitor, Observer, Status};
+use numpy::ToPyArray;
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 
@@ -18,6 +19,20 @@ pub fn exception(error: Error) -> PyErr {
 /// The exception for a name that no option has.
 pub fn unknown(option: &str, name: &str) -> PyErr {
     PyValueError::new_err(format!("Unknown {option}: {name:?}."))
+}
+
+/// Calls `progress(index, measure, model)`.
+fn send(progress: &Bound<PyAny>, event: Event) -> PyResult<bool> {
+    let arguments = match event {
+        Event::Violation { finished, violation } => (finished, violation, None),
+        Event::Epoch { problem, loss } => (problem, loss, None),
+        Event::Iteration { problem, gap, coef, intercept } => (
+            problem,
+            gap,
+            Some((coef.to_pyarray(progress.py()), intercept.to_pyarray(progress.py()))),
+        ),
+    };
+    progress.call1(arguments)?.is_truthy()
 }
 
 /// The first exception that Python raised while the core was running.
@@ -39,11 +54,16 @@ impl Raised {
     pub fn detach<R: Send>(
         &self,
         py: Python,
+        progress: Option<Py<PyAny>>,
         job: impl FnOnce(&Monitor) -> linclf_core::Result<R> + Send,
     ) -> PyResult<R> {
         let interrupted =
             || self.0.get().is_some() || self.attach(|py| py.check_signals()).is_err();
-        let result = py.detach(|| job(&Monitor::new(&interrupted)));
+        let observer = progress
+            .as_ref()
+            .map(|progress| |event: Event| self.attach(|py| send(progress.bind(py), event)));
+        let observer = observer.as_ref().map(|observer| observer as Observer);
+        let result = py.detach(|| job(&Monitor::new(&interrupted, observer)));
         self.0.get().map_or_else(|| result.map_err(exception), |error| Err(error.clone_ref(py)))
     }
 }
@@ -53,7 +73,7 @@ pub fn detached<R: Send>(
     py: Python,
     job: impl FnOnce(&Monitor) -> linclf_core::Result<R> + Send,
 ) -> PyResult<R> {
-    Raised::default().detach(py, job)
+    Raised::default().detach(py, None, job)
 }
 
 /// The name by which Python knows a status.

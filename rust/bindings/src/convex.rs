@@ -76,19 +76,8 @@ pub fn fit_linear<'py>(
     let path = cs.into_iter().map(|c| settings.parse(c)).collect::<PyResult<Vec<_>>>()?;
     let start = start.as_ref().map(PyStart::parse).transpose()?;
 
-    let raised = Raised::default();
-    let report = |index: usize, fit: Fit| {
-        raised.attach(|py| {
-            progress
-                .as_ref()
-                .expect("a callback")
-                .call1(py, (index, describe(py, fit)?))?
-                .is_truthy(py)
-        })
-    };
-    let progress = progress.is_some().then_some(&report as _);
-    let fits = raised.detach(py, |monitor| {
-        Training { x, labels, weights, threads, monitor, progress }.fit(&path, start)
+    let fits = Raised::default().detach(py, progress, |monitor| {
+        Training { x, labels, weights, threads, monitor }.fit(&path, start)
     })?;
     fits.into_iter().map(|fit| describe(py, fit)).collect()
 }

@@ -6,6 +6,7 @@ mod call;
 mod convex;
 mod linear;
 mod matrix;
+mod remote;
 mod sgd;
 mod svm;
 
@@ -30,9 +31,11 @@ mod _linclf {
     #[pymodule_export]
     use super::linear::{linear_labels, linear_values};
     #[pymodule_export]
+    use super::remote::{block_moments, block_share, fit_blocks};
+    #[pymodule_export]
     use super::sgd::{fit_sgd, numpy_seeds, shuffle_seeds};
     #[pymodule_export]
-    use super::svm::{fit_svc, fit_svr, predict_svm, scale_gamma};
+    use super::svm::{fit_svm, kernel_matrix, predict_svm, scale_gamma};
     #[pymodule_export]
     use super::{available_cores, simd_level};
 }

@@ -7,7 +7,7 @@ use numpy::{Element, PyReadonlyArray1, PyReadwriteArray1, PyReadwriteArray2};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
-use crate::call::{detached, unknown};
+use crate::call::{Raised, unknown};
 use crate::matrix::{PyMatrix, slice, slice_mut};
 
 /// `(loss, epsilon, l2, l1, alpha, learning_rate, eta0, power_t, fit_intercept, shuffle, average,
@@ -59,6 +59,7 @@ struct Arguments<'a> {
     validation: Option<&'a [bool]>,
     seeds: &'a [u32],
     settings: Settings,
+    progress: Option<Py<PyAny>>,
     threads: usize,
     intercept: &'a mut [f64],
     average_intercept: &'a mut [f64],
@@ -78,6 +79,7 @@ impl Arguments<'_> {
             validation,
             seeds,
             settings,
+            progress,
             threads,
             intercept,
             average_intercept,
@@ -88,7 +90,7 @@ impl Arguments<'_> {
         let average_coef = average.as_mut().map(slice_mut).transpose()?.unwrap_or_default();
         let model =
             Model { coef: slice_mut(&mut coef)?, intercept, average_coef, average_intercept };
-        let outcome = detached(py, |monitor| {
+        let outcome = Raised::default().detach(py, progress, |monitor| {
             Training {
                 labels,
                 weights,
@@ -109,7 +111,7 @@ impl Arguments<'_> {
 #[pyfunction]
 #[pyo3(signature = (
     x, labels, weights, class_weights, validation, seeds, coef, intercept, average_coef,
-    average_intercept, settings, threads, /
+    average_intercept, settings, progress, threads, /
 ))]
 pub fn fit_sgd(
     x: PyMatrix,
@@ -123,6 +125,7 @@ pub fn fit_sgd(
     average_coef: &Bound<PyAny>,
     mut average_intercept: Option<PyReadwriteArray1<f64>>,
     settings: &Bound<PyAny>,
+    progress: Option<Py<PyAny>>,
     threads: usize,
 ) -> PyResult<(u64, bool)> {
     let arguments = Arguments {
@@ -132,6 +135,7 @@ pub fn fit_sgd(
         validation: validation.as_ref().map(slice).transpose()?,
         seeds: &seeds,
         settings: parse(settings)?,
+        progress,
         threads,
         intercept: slice_mut(&mut intercept)?,
         average_intercept: average_intercept

@@ -1,12 +1,13 @@
 //! Kernel machines.
 
+use linclf_core::svm::classify::{self, Margin};
 use linclf_core::svm::predict::{Model, Output};
-use linclf_core::svm::{self, Fit, Kernel, Settings, Training};
+use linclf_core::svm::{self, Fit, Kernel, Settings, Start, Training, regress};
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::call::{detached, status_name, unknown};
+use crate::call::{Raised, detached, status_name, unknown};
 use crate::matrix::{PyMatrix, slice, to_array};
 
 /// `(name, gamma, coef0, degree)`.
@@ -43,23 +44,10 @@ impl From<PySettings> for Settings {
     }
 }
 
-/// Runs one formulation, and returns the fit as a dictionary of arrays.
-fn train<'py>(
-    x: &PyMatrix,
-    weights: &PyReadonlyArray1<'py, f64>,
-    kernel: PyKernel,
-    settings: PySettings,
-    threads: usize,
-    formulation: impl FnOnce(Training) -> linclf_core::Result<Fit> + Send,
-) -> PyResult<Bound<'py, PyDict>> {
-    let (py, x, weights, kernel) = (weights.py(), &x.view()?, slice(weights)?, kernel.parse()?);
-    let settings = settings.into();
-    let fit = detached(py, |monitor| {
-        formulation(Training { x, weights, kernel, settings, threads, monitor })
-    })?;
-
+/// A fit to `d` columns as a dictionary of arrays.
+fn describe(py: Python, fit: Fit, d: usize) -> PyResult<Bound<PyDict>> {
     let dual_shape = (fit.n_support.len().max(2) - 1, fit.support.len());
-    let coef_shape = (fit.intercept.len(), x.n_cols());
+    let coef_shape = (fit.intercept.len(), d);
     let (prob_a, prob_b): (Vec<f64>, Vec<f64>) = fit.sigmoids.into_iter().unzip();
     let n_iter: Vec<i32> =
         fit.steps.iter().map(|&steps| steps.try_into().unwrap_or(i32::MAX)).collect();
@@ -91,43 +79,97 @@ pub fn scale_gamma(
     detached(py, |monitor| svm::gamma::scale_gamma(&x, weights, threads, monitor))
 }
 
-/// Fits a C-SVC.
-#[pyfunction]
-#[pyo3(signature = (x, labels, n_classes, weights, c, kernel, settings, probability_seed, threads, /))]
-pub fn fit_svc<'py>(
-    x: PyMatrix,
-    labels: PyReadonlyArray1<i64>,
-    n_classes: usize,
-    weights: PyReadonlyArray1<'py, f64>,
-    c: f64,
-    kernel: PyKernel,
-    settings: PySettings,
-    probability_seed: Option<u32>,
-    threads: usize,
-) -> PyResult<Bound<'py, PyDict>> {
-    let labels = slice(&labels)?;
-    train(&x, &weights, kernel, settings, threads, |training| {
-        svm::classify::fit(training, labels, n_classes, c, probability_seed)
-    })
+/// The formulation, as a dictionary with exactly its keys.
+#[derive(FromPyObject)]
+pub enum PyFormulation<'py> {
+    #[pyo3(from_item_all)]
+    CSvc {
+        cs: Vec<f64>,
+        labels: PyReadonlyArray1<'py, i64>,
+        n_classes: usize,
+        probability_seed: Option<u32>,
+    },
+    #[pyo3(from_item_all)]
+    NuSvc {
+        labels: PyReadonlyArray1<'py, i64>,
+        nu: f64,
+        n_classes: usize,
+        probability_seed: Option<u32>,
+    },
+    #[pyo3(from_item_all)]
+    EpsilonSvr { epsilon: f64, targets: PyReadonlyArray1<'py, f64>, c: f64 },
+    #[pyo3(from_item_all)]
+    NuSvr { targets: PyReadonlyArray1<'py, f64>, nu: f64, c: f64 },
+    #[pyo3(from_item_all)]
+    OneClass { nu: f64 },
 }
 
-/// Fits an epsilon-SVR.
+/// Fits a kernel machine; a C-SVC at each C in turn. `start` is `(support, dual_coef)`.
 #[pyfunction]
-#[pyo3(signature = (x, targets, weights, c, epsilon, kernel, settings, threads, /))]
-pub fn fit_svr<'py>(
+#[pyo3(signature = (x, formulation, weights, kernel, settings, start, progress, threads, /))]
+pub fn fit_svm<'py>(
     x: PyMatrix,
-    targets: PyReadonlyArray1<f64>,
+    formulation: PyFormulation,
     weights: PyReadonlyArray1<'py, f64>,
-    c: f64,
-    epsilon: f64,
     kernel: PyKernel,
     settings: PySettings,
+    start: Option<(PyReadonlyArray1<i32>, PyReadonlyArray2<f64>)>,
+    progress: Option<Py<PyAny>>,
     threads: usize,
-) -> PyResult<Bound<'py, PyDict>> {
-    let targets = slice(&targets)?;
-    train(&x, &weights, kernel, settings, threads, |training| {
-        svm::regress::fit(training, targets, c, epsilon)
-    })
+) -> PyResult<Vec<Bound<'py, PyDict>>> {
+    let (py, x, weights, kernel) = (weights.py(), &x.view()?, slice(&weights)?, kernel.parse()?);
+    let start = match &start {
+        Some((support, dual_coef)) => {
+            Some(Start { support: slice(support)?, dual_coef: slice(dual_coef)? })
+        }
+        None => None,
+    };
+    let settings = settings.into();
+    let run = |fit: &(dyn Fn(Training) -> linclf_core::Result<Vec<Fit>> + Sync)| {
+        Raised::default().detach(py, progress, |monitor| {
+            fit(Training { x, weights, kernel, settings, threads, monitor })
+        })
+    };
+    let fits = match formulation {
+        PyFormulation::CSvc { ref cs, ref labels, n_classes, probability_seed } => {
+            let labels = slice(labels)?;
+            run(&|training| {
+                classify::fit(training, labels, n_classes, Margin::C(cs, start), probability_seed)
+            })
+        }
+        PyFormulation::NuSvc { ref labels, nu, n_classes, probability_seed } => {
+            let labels = slice(labels)?;
+            run(&|training| {
+                classify::fit(training, labels, n_classes, Margin::Nu(nu), probability_seed)
+            })
+        }
+        PyFormulation::EpsilonSvr { epsilon, ref targets, c } => {
+            let targets = slice(targets)?;
+            run(&|training| Ok(vec![regress::fit(training, targets, c, epsilon, start)?]))
+        }
+        PyFormulation::NuSvr { ref targets, nu, c } => {
+            let targets = slice(targets)?;
+            run(&|training| Ok(vec![regress::fit_nu(training, targets, c, nu)?]))
+        }
+        PyFormulation::OneClass { nu } => {
+            run(&|training| Ok(vec![regress::fit_one_class(training, nu)?]))
+        }
+    };
+    fits?.into_iter().map(|fit| describe(py, fit, x.n_cols())).collect()
+}
+
+/// The kernel matrix of the rows of `x`.
+#[pyfunction]
+#[pyo3(signature = (x, kernel, threads, /))]
+pub fn kernel_matrix<'py>(
+    py: Python<'py>,
+    x: PyMatrix,
+    kernel: PyKernel,
+    threads: usize,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let (x, kernel) = (x.view()?, kernel.parse()?);
+    let values = detached(py, |monitor| svm::kernel::matrix(&x, kernel, threads, monitor))?;
+    Ok(to_array(py, values, (x.n_rows(), x.n_rows())))
 }
 
 /// Decision values, votes or probabilities of a kernel machine.

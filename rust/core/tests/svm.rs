@@ -32,7 +32,9 @@ impl Problem {
         let (x, weights, monitor) =
             (&self.matrix(), &vec![1.0; self.labels.len()], &Monitor::default());
         let training = Training { x, weights, kernel, settings, threads, monitor };
-        classify::fit(training, &self.labels, 2, c, None).unwrap()
+        classify::fit(training, &self.labels, 2, classify::Margin::C(&[c], None), None)
+            .unwrap()
+            .remove(0)
     }
 
     fn row(&self, i: usize) -> &[f64] {

@@ -114,6 +114,8 @@ pub struct Outcome {
     pub iterations: usize,
     /// Why it ended.
     pub status: Status,
+    /// Whether an observer stopped it.
+    pub stopped: bool,
 }
 
 impl Outcome {
@@ -121,7 +123,13 @@ impl Outcome {
     pub(crate) fn new(value: f64, gap: f64, iterations: usize, tol: f64, status: Status) -> Self {
         // Below about this, the estimates are rounding themselves.
         let converged = gap <= tol.max(1e3 * ROUNDING);
-        Self { value, gap, iterations, status: if converged { Status::Converged } else { status } }
+        Self {
+            value,
+            gap,
+            iterations,
+            status: if converged { Status::Converged } else { status },
+            stopped: false,
+        }
     }
 }
 
@@ -240,7 +248,13 @@ pub fn minimize(
             }
         }
         if objective.report(x, gap)? {
-            break Status::Converged;
+            return Ok(Outcome {
+                value,
+                gap,
+                iterations,
+                status: Status::Converged,
+                stopped: true,
+            });
         }
     };
     Ok(Outcome::new(value, gap, iterations, stopping.tol, status))

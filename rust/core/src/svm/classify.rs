@@ -1,12 +1,10 @@
-//! C-SVC, one class against another for every pair.
-//!
-//! For labels `y = +-1` the dual has `target = y` and `0 <= y beta <= C weight`.
+//! Classification, one class against another for every pair.
 
 use std::ops::Range;
 
-use super::dual::{Dual, Variable};
-use super::trainer::{Machine, Trainer, Workload};
-use super::{Fit, Training, probability};
+use super::machine::Machine;
+use super::trainer::{Trainer, Workload};
+use super::{Fit, Start, Training, pair, probability};
 use crate::data::{check_memory, zeroed};
 use crate::error::ensure;
 use crate::{Result, parallel};
@@ -47,20 +45,18 @@ impl Classes {
         Ok(Self { rows, ranges })
     }
 
-    /// The dual with class `i` positive and class `j` negative.
-    fn dual(&self, training: &Training, c: f64, (i, j): (usize, usize)) -> Dual {
-        let points: Vec<u32> =
-            self.ranges[i].clone().chain(self.ranges[j].clone()).map(|p| p as u32).collect();
-        let mut target = vec![1.0; self.ranges[i].len()];
-        target.resize(points.len(), -1.0);
-        let bounds =
-            points.iter().zip(&target).map(|(&p, y)| y * training.bound(self.rows[p as usize], c));
-        let variables = bounds.map(Variable::one_sided).collect();
-        Dual { split: points.len(), points, variables, target, epsilon: 0.0 }
+    /// The points of two classes, and their bounds at this C.
+    fn members(&self, training: &Training, c: f64, (i, j): (usize, usize)) -> (Vec<u32>, Vec<f64>) {
+        let points = self.ranges[i].clone().chain(self.ranges[j].clone());
+        points.map(|point| (point as u32, training.bound(self.rows[point], c))).unzip()
     }
 
-    /// Lays the pairs out as LIBSVM does: a support vector of class `i` has its coefficient
-    /// against class `j` in row `j`, or `j - 1` if that comes after `i`.
+    /// The row of `dual_coef` in which a point has its coefficient for a pair, as in LIBSVM.
+    fn coef_row(&self, point: u32, (i, j): (usize, usize)) -> usize {
+        if self.ranges[i].contains(&(point as usize)) { j - 1 } else { i }
+    }
+
+    /// Joins the pairs' machines into one model.
     fn assemble(&self, machines: &[Machine]) -> Result<Fit> {
         let mut is_support = vec![false; self.rows.len()];
         machines.iter().flat_map(|m| &m.terms).for_each(|term| is_support[term.0 as usize] = true);
@@ -75,7 +71,7 @@ impl Classes {
         let mut dual_coef = zeroed((self.ranges.len() - 1) * support.len());
         for (machine, (i, j)) in machines.iter().zip(pairs(self.ranges.len())) {
             for &(point, beta) in &machine.terms {
-                let row = if self.ranges[i].contains(&(point as usize)) { j - 1 } else { i };
+                let row = self.coef_row(point, (i, j));
                 dual_coef[row * support.len() + column[point as usize]] = beta;
             }
         }
@@ -94,51 +90,74 @@ impl Classes {
     }
 }
 
-/// Fits a classifier to labels in `0..n_classes`. A seed asks for probabilities.
+/// How the margin is traded against errors.
+#[derive(Clone, Copy)]
+pub enum Margin<'a> {
+    /// C-SVC at each of these values. Each fit starts from the one before, and the first from
+    /// the model given, if any.
+    C(&'a [f64], Option<Start<'a>>),
+    /// Nu-SVC.
+    Nu(f64),
+}
+
+/// Fits classifiers to labels in `0..n_classes`. A seed asks for probabilities.
 pub fn fit(
     training: Training,
     labels: &[i64],
     n_classes: usize,
-    c: f64,
+    margin: Margin,
     probability_seed: Option<u32>,
-) -> Result<Fit> {
+) -> Result<Vec<Fit>> {
+    let (cs, start) =
+        if let Margin::C(cs, start) = margin { (cs, start) } else { (&[1.0][..], None) };
     training.run(|| {
         let (k, n) = (n_classes as f64, labels.len() as f64);
-        check_memory(k * (24.0 * n + 150.0 * k), || {
-            format!(
-                "the one-vs-one models of {n_classes} classes; is y an identifier or a quantity?"
-            )
+        check_memory(cs.len() as f64 * k * (24.0 * n + 250.0 * k), || {
+            format!("the one-vs-one models of {n_classes} classes (y may be an identifier or a quantity)")
         })?;
         let classes = Classes::new(labels, n_classes, training.weights)?;
         let size = |&(i, j): &(usize, usize)| classes.ranges[i].len() + classes.ranges[j].len();
         // The largest pairs go first, so that the threads finish together.
         let mut order: Vec<_> = pairs(n_classes).collect();
         order.sort_by_key(|pair| std::cmp::Reverse(size(pair)));
-        let workload = Workload {
-            duals: order.len(),
-            largest: size(&order[0]),
-            largest_bound: classes
-                .rows
-                .iter()
-                .map(|&row| training.bound(row, c))
-                .fold(0.0, f64::max),
-            zero_sum: true,
-        };
+        let bounds = |c: f64| classes.rows.iter().map(|&row| training.bound(row, c)).fold(0.0, f64::max);
+        // A path starts in the precision that suits its smallest C.
+        let largest_bound = bounds(cs.iter().copied().fold(f64::INFINITY, f64::min));
+        let workload = Workload { duals: order.len(), largest: size(&order[0]), largest_bound, zero_sum: true };
         let trainer = Trainer::new(training, &classes.rows, workload)?;
+        let columns = start.map(|start| start.columns(labels.len())).unwrap_or_default();
+
         let mut solved = parallel::queue(order.len(), trainer.workers, |index| {
-            let dual = classes.dual(&training, c, order[index]);
-            let solution = trainer.solve(&dual)?;
-            let sigmoid = probability_seed
-                .map(|seed| probability::calibrate(&trainer, &dual, &solution, seed));
-            Ok((order[index], (trainer.machine(&dual, &solution), sigmoid.transpose()?)))
+            let (pair, mut path, mut previous) = (order[index], Vec::new(), None);
+            let positives = classes.ranges[pair.0].len();
+            for &c in cs {
+                let (points, bounds) = classes.members(&training, c, pair);
+                let (dual, solution) = if let Margin::Nu(nu) = margin {
+                    pair::solve_nu(&trainer, points, positives, &bounds, nu)?
+                } else {
+                    let mut dual = pair::c_dual(points.clone(), positives, &bounds);
+                    if let Some(previous) = &previous {
+                        dual.continue_from(previous);
+                    } else if let Some(start) = start {
+                        let sign = if n_classes == 2 { -1.0 } else { 1.0 };
+                        let column = |point: u32| columns[classes.rows[point as usize] as usize];
+                        dual.restart(points.iter().map(|&p| sign * start.coefficient(classes.coef_row(p, pair), column(p))));
+                    }
+                    let solution = trainer.solve(&dual)?;
+                    (dual, solution)
+                };
+                let sigmoid = probability_seed.map(|seed| probability::calibrate(&trainer, &dual, &solution, seed));
+                path.push((trainer.machine(&dual, &solution), sigmoid.transpose()?));
+                previous = Some(solution);
+            }
+            Ok((pair, path.into_iter()))
         })?;
         drop(trainer);
         solved.sort_by_key(|(pair, _)| *pair);
-        let (machines, sigmoids): (Vec<_>, Vec<_>) =
-            solved.into_iter().map(|(_, solved)| solved).unzip();
-        Ok(Fit {
-            sigmoids: sigmoids.into_iter().flatten().collect(),
-            ..classes.assemble(&machines)?
-        })
+        let fits = cs.iter().map(|_| {
+            let (machines, sigmoids): (Vec<_>, Vec<_>) = solved.iter_mut().filter_map(|(_, path)| path.next()).unzip();
+            Ok(Fit { sigmoids: sigmoids.into_iter().flatten().collect(), ..classes.assemble(&machines)? })
+        });
+        fits.collect()
     })
 }

@@ -59,7 +59,13 @@ pub fn scale_gamma(
     }
     parallel::run(threads, x.n_stored() as f64, monitor, || {
         let cells = total * columns;
-        let [sum, _] = with_matrix!(x, x => sum_non_zero(x, &weights, |value| [value, 0.0]));
+        let [sum, size] =
+            with_matrix!(x, x => sum_non_zero(x, &weights, |value| [value, value.abs()]));
+        ensure!(
+            size == 0.0 || size / cells > 1e-140 || size.is_nan(),
+            "The values of X are so small that their variance underflows. Scale X, with \
+             StandardScaler for example."
+        );
         let mean = sum / cells;
         let term = |value: f64| [(value - mean) * (value - mean), 1.0];
         let [squares, filled] = with_matrix!(x, x => sum_non_zero(x, &weights, term));

@@ -7,7 +7,10 @@ pub mod classify;
 pub mod dual;
 pub mod gamma;
 pub mod kernel;
+mod machine;
+mod pair;
 pub mod predict;
+mod primal;
 mod probability;
 pub mod regress;
 pub mod smo;
@@ -52,6 +55,32 @@ pub struct Training<'a> {
     pub threads: usize,
     /// The link to the caller.
     pub monitor: &'a Monitor<'a>,
+}
+
+/// A model to start from, as in [`Fit`]. Whatever of it does not fit the problem is ignored.
+#[derive(Clone, Copy)]
+pub struct Start<'a> {
+    /// The rows that were support vectors.
+    pub support: &'a [i32],
+    /// Their coefficients.
+    pub dual_coef: &'a [f64],
+}
+
+impl Start<'_> {
+    /// The column of `dual_coef` for each of `n` rows.
+    fn columns(&self, n: usize) -> Vec<Option<u32>> {
+        let mut columns = vec![None; n];
+        for (column, &row) in (0..).zip(self.support).filter(|entry| (*entry.1 as usize) < n) {
+            columns[row as usize] = Some(column);
+        }
+        columns
+    }
+
+    fn coefficient(&self, row: usize, column: Option<u32>) -> f64 {
+        let entry = column
+            .and_then(|column| self.dual_coef.get(row * self.support.len() + column as usize));
+        entry.copied().unwrap_or(0.0)
+    }
 }
 
 /// A fitted machine, in the layout and signs of scikit-learn's public attributes.

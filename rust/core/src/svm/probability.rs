@@ -28,13 +28,10 @@ pub(super) fn calibrate(
     let mut decisions = vec![0.0; n];
     for fold in 0..FOLDS {
         let held_out = &order[fold * n / FOLDS..(fold + 1) * n / FOLDS];
-        let mut part = dual.clone();
-        part.variables
-            .iter_mut()
-            .zip(&whole.beta)
-            .for_each(|(variable, &beta)| variable.beta = beta);
+        let mut part =
+            Dual { residual: None, needs_double: !whole.single_precision, ..dual.clone() };
         held_out.iter().for_each(|&i| part.variables[i] = Variable::one_sided(0.0));
-        part.rebalance();
+        part.restart(whole.beta.iter().copied());
         // A fold with one class left has that class's label as its level.
         let solution = trainer.solve(&part)?;
         for &i in held_out {

@@ -3,9 +3,10 @@
 //! A large problem starts in `f32` unless a bound rules that out. Its residuals are then compared
 //! with `f64` ones on a sample, and if they differ by half of `tol` it continues in `f64`.
 
-use super::dual::{Dual, Solution};
+use super::dual::{Dual, Pivoting, Solution};
 use super::kernel::{Frame, Gram, Kernel, Points, Source, keep_least};
-use super::{Training, smo};
+use super::machine::Machine;
+use super::{Training, primal, smo};
 use crate::data::{check_memory, with_matrix};
 use crate::error::{ensure, ensure_finite};
 use crate::float::Float;
@@ -23,6 +24,13 @@ const PROBES: usize = 16;
 const PROBE_BATCH: usize = 2048;
 /// Dense weights for a linear kernel are always kept up to this many values.
 const SMALL_COEF: f64 = 16e6;
+
+/// Up to this many columns, the primal of a linear kernel can factor its Hessian.
+const MAX_PRIMAL_COLUMNS: usize = 1000;
+/// A stalled dual with a smaller KKT violation still has meaningful coefficients.
+const NEARLY_SOLVED: f64 = 0.05;
+/// Stands in for an infinite C.
+const HARD_MARGIN: f64 = 1e100;
 
 /// The error allowed in a kernel value that is multiplied by coefficients up to `largest_coef`.
 pub(crate) fn kernel_accuracy<T: Float>(tol: f64, largest_coef: f64) -> f64 {
@@ -55,7 +63,6 @@ impl Training<'_> {
 
     /// The bound on a row's coefficient. An infinite C asks for a hard margin.
     pub(crate) fn bound(&self, row: u32, c: f64) -> f64 {
-        const HARD_MARGIN: f64 = 1e100;
         (c * self.weights[row as usize]).min(if c.is_finite() { f64::MAX } else { HARD_MARGIN })
     }
 }
@@ -73,6 +80,7 @@ pub(crate) struct Trainer<'a> {
     largest_bound: f64,
     /// Whether a linear kernel's weights are worth forming.
     keeps_coef: bool,
+    zero_sum: bool,
     /// All the rows, when several duals share them.
     shared: Option<Packed>,
     /// How many duals may be solved at once.
@@ -113,9 +121,17 @@ impl<'a> Trainer<'a> {
             "the kernel cache; lower cache_size".into()
         })?;
 
-        let Workload { largest_bound, .. } = workload;
-        let mut trainer =
-            Self { training, rows, frame, largest_bound, keeps_coef, shared: None, workers };
+        let Workload { largest_bound, zero_sum, .. } = workload;
+        let mut trainer = Self {
+            training,
+            rows,
+            frame,
+            largest_bound,
+            keeps_coef,
+            zero_sum,
+            shared: None,
+            workers,
+        };
         if workload.duals > 1 && kernel != Kernel::Precomputed {
             trainer.shared = Some(trainer.pack(rows)?);
         }
@@ -127,6 +143,11 @@ impl<'a> Trainer<'a> {
         let points: Points<T> = self.frame.pack(self.training.x, rows, accuracy)?;
         let largest = T::of(8.0 * self.training.kernel.bound(points.max_half_norm()));
         ensure_finite(&[largest.f64()], "A kernel value")?;
+        ensure!(
+            T::SINGLE || largest.f64() > 1e-200 || largest.f64() * self.largest_bound < 1e-30,
+            "The kernel's values are so small, and C so large, that their product underflows. \
+             Scale X, with StandardScaler for example."
+        );
         Ok(points)
     }
 
@@ -162,17 +183,58 @@ impl<'a> Trainer<'a> {
         steps_done: u64,
     ) -> Result<Solution> {
         let mut settings = self.training.settings;
+        settings.tol *= dual.unit;
         settings.max_steps = settings.max_steps.map(|limit| limit.saturating_sub(steps_done));
         let mut gram = Gram::new(source, self.training.monitor);
-        let solution = smo::solve(&mut gram, dual, None, settings, 1.0 / self.workers as f64)?;
+        let solution = smo::solve(&mut gram, dual, settings, 1.0 / self.workers as f64)?;
         Ok(Solution { steps: steps_done + solution.steps, ..solution })
     }
 
     /// Solves one dual.
     pub fn solve(&self, dual: &Dual) -> Result<Solution> {
         let rows: Vec<u32> = dual.points.iter().map(|&point| self.rows[point as usize]).collect();
+        let x = self.training.x;
+        let has_primal = self.keeps_coef
+            && self.zero_sum
+            && dual.split == rows.len()
+            && self.largest_bound < HARD_MARGIN;
+        // Pivoting moves a few variables at a time, so on many rows the primal finds its start.
+        let primal_first = has_primal
+            && x.n_cols() <= MAX_PRIMAL_COLUMNS
+            && rows.len() >= MIN_SINGLE_ROWS.max(x.n_rows() / 8);
+        let pivoting = if primal_first { Pivoting::Never } else { Pivoting::WhenSlow };
+        let mut solution = self.solve_dual(&Dual { pivoting, ..dual.clone() }, &rows)?;
+        if !has_primal || solution.status != Status::Stalled {
+            return Ok(solution);
+        }
+        let mut primal = primal::solve(&self.training, dual, &rows, solution.steps)?;
+        if primal_first {
+            let mut polish = Dual {
+                residual: None,
+                needs_double: true,
+                pivoting: Pivoting::AtOnce,
+                ..dual.clone()
+            };
+            polish
+                .variables
+                .iter_mut()
+                .zip(&primal.beta)
+                .for_each(|(variable, &beta)| variable.beta = beta);
+            solution = self.solve_dual(&polish, &rows)?;
+            if solution.status != Status::Stalled {
+                return Ok(Solution { steps: primal.steps + solution.steps, ..solution });
+            }
+        }
+        // Coefficients that came close in the dual reproduce the weights better than the primal's.
+        if solution.violation < NEARLY_SOLVED {
+            primal.beta = solution.beta;
+        }
+        Ok(primal)
+    }
+
+    fn solve_dual(&self, dual: &Dual, rows: &[u32]) -> Result<Solution> {
         if self.training.kernel == Kernel::Precomputed {
-            let dual = Dual { points: rows, ..dual.clone() };
+            let dual = Dual { points: rows.to_vec(), ..dual.clone() };
             return self.solve_on::<f64>(Source::Precomputed(self.training.x), &dual, 0);
         }
         let renumbered = || Dual { points: (0..rows.len() as u32).collect(), ..dual.clone() };
@@ -181,23 +243,25 @@ impl<'a> Trainer<'a> {
             Packed::Single(points) => {
                 let solution = self.solve_on(Source::Points(points), dual, 0)?;
                 let accurate = solution.status != Status::Stalled
-                    && self.is_accurate(points, dual, &rows, &solution)?;
+                    && self.is_accurate(points, dual, rows, &solution)?;
                 Ok::<_, Error>((solution, accurate))
             }
         };
         let (solution, accurate) = match &self.shared {
+            Some(packed @ Packed::Double(_)) => attempt(packed, dual)?,
+            _ if dual.needs_double => attempt(&Packed::Double(self.pack_as(rows)?), &renumbered())?,
             Some(packed) => attempt(packed, dual)?,
-            None => attempt(&self.pack(&rows)?, &renumbered())?,
+            None => attempt(&self.pack(rows)?, &renumbered())?,
         };
-        if accurate {
+        if accurate || (solution.status == Status::Stalled && dual.pivoting == Pivoting::Never) {
             return Ok(solution);
         }
-        let mut dual = renumbered();
+        let mut dual = Dual { residual: None, ..renumbered() };
         dual.variables
             .iter_mut()
             .zip(&solution.beta)
             .for_each(|(variable, &beta)| variable.beta = beta);
-        self.solve_on::<f64>(Source::Points(&self.pack_as(&rows)?), &dual, solution.steps)
+        self.solve_on::<f64>(Source::Points(&self.pack_as(rows)?), &dual, solution.steps)
     }
 
     /// Whether residuals computed in `f32` are within half of `tol` of the true ones.
@@ -212,11 +276,12 @@ impl<'a> Trainer<'a> {
         let support: Vec<usize> = (0..rows.len()).filter(|&i| solution.beta[i] != 0.0).collect();
         let half_norm = |i: usize| points.half_norms[dual.points[i] as usize].f64();
         let largest = (0..rows.len()).map(half_norm).fold(0.0, f64::max);
+        let allowed = settings.tol * dual.unit / 2.0;
         // Every rounding at its worst and of one sign.
         let value_error = 16.0 * f32::ROUNDING * (1.0 + largest) * kernel.bound(largest);
         let targets = f32::ROUNDING * dual.target.iter().fold(0.0, |most, t| t.abs().max(most));
         if value_error * solution.beta.iter().map(|beta| beta.abs()).sum::<f64>() + targets
-            < settings.tol / 2.0
+            < allowed
         {
             return Ok(true);
         }
@@ -239,14 +304,14 @@ impl<'a> Trainer<'a> {
             .zip(exact)
             .map(|(&i, exact)| (exact - solution.residual[i]).abs())
             .fold(0.0, f64::max);
-        Ok(error <= settings.tol / 2.0)
+        Ok(error <= allowed)
     }
 
     /// The machine that a solution describes, in the caller's coordinates.
     pub fn machine(&self, dual: &Dual, solution: &Solution) -> Machine {
         let terms = dual.points.iter().copied().zip(solution.beta.iter().copied());
         let terms: Vec<(u32, f64)> = terms.filter(|term| term.1 != 0.0).collect();
-        let coef = self.keeps_coef.then(|| {
+        let expanded = (self.keeps_coef && solution.coef.is_none()).then(|| {
             let mut w = vec![0.0; self.training.x.n_cols()];
             with_matrix!(self.training.x, x => {
                 let mut scratch = Vec::new();
@@ -258,52 +323,9 @@ impl<'a> Trainer<'a> {
             w
         });
         let Solution { levels, steps, status, violation, single_precision, .. } = *solution;
-        let intercept = levels[0] - coef.as_ref().map_or(0.0, |w| self.frame.centre_dot(w));
+        let intercept = levels[0] - expanded.as_ref().map_or(0.0, |w| self.frame.centre_dot(w));
+        let coef = expanded.or_else(|| solution.coef.clone());
+        self.training.monitor.finish_problem();
         Machine { terms, intercept, coef, steps, status, violation, single_precision }
-    }
-}
-
-/// One solved dual: `f(x) = sum of beta K(point, x) + intercept`.
-pub(crate) struct Machine {
-    /// The support vectors' points and coefficients.
-    pub terms: Vec<(u32, f64)>,
-    pub intercept: f64,
-    /// The weights, for a linear kernel.
-    pub coef: Option<Vec<f64>>,
-    pub steps: u64,
-    pub status: Status,
-    pub violation: f64,
-    pub single_precision: bool,
-}
-
-impl super::Fit {
-    /// Joins machines whose support vectors the caller has laid out.
-    pub(crate) fn new(
-        machines: &[Machine],
-        support: Vec<i32>,
-        n_support: Vec<i32>,
-        dual_coef: Vec<f64>,
-    ) -> Result<Self> {
-        let coef: Option<Vec<&[f64]>> =
-            machines.iter().map(|machine| machine.coef.as_deref()).collect();
-        let fit = Self {
-            support,
-            n_support,
-            dual_coef,
-            intercept: machines.iter().map(|machine| machine.intercept).collect(),
-            coef: coef.map(|rows| rows.concat()),
-            sigmoids: Vec::new(),
-            steps: machines.iter().map(|machine| machine.steps).collect(),
-            status: machines
-                .iter()
-                .map(|machine| machine.status)
-                .max()
-                .unwrap_or(Status::Converged),
-            violation: machines.iter().map(|machine| machine.violation).fold(0.0, f64::max),
-            single_precision: machines.iter().all(|machine| machine.single_precision),
-        };
-        ensure_finite(&fit.dual_coef, "A dual coefficient")?;
-        ensure_finite(&fit.intercept, "An intercept")?;
-        Ok(fit)
     }
 }

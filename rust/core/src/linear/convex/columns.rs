@@ -2,7 +2,7 @@
 //!
 //! Nothing here changes the objective: it only shapes the metric and the stopping rule.
 
-use crate::data::{Buffer, Matrix, Row};
+use crate::data::{AnyMatrix, Buffer, Matrix, Row, with_matrix};
 use crate::error::{ensure, ensure_finite};
 use crate::float::Float;
 use crate::simd::*;
@@ -38,8 +38,19 @@ pub(super) fn parts(stored: usize, n: usize, d: usize) -> usize {
 }
 
 impl Moments {
+    /// The moments of the rows of `x`, under sample weights.
+    pub fn of(x: &AnyMatrix, weights: Option<&[f64]>) -> Result<Self> {
+        let total = weights.map_or(x.n_rows() as f64, |weights| weights.iter().sum());
+        ensure!(
+            total > 0.0 && x.n_cols() > 0 && weights.is_none_or(|w| w.len() == x.n_rows()),
+            "X is empty, or does not fit sample_weight."
+        );
+        let unit = 1.0 / total;
+        with_matrix!(x, x => Self::new(x, |i| weights.map_or(unit, |weights| weights[i] * unit)))
+    }
+
     /// The moments of the rows of `x`, whose weights `weight(row)` sum to 1.
-    pub fn new<X: Float>(x: &Matrix<X>, weight: impl Fn(usize) -> f64 + Sync) -> Result<Self> {
+    fn new<X: Float>(x: &Matrix<X>, weight: impl Fn(usize) -> f64 + Sync) -> Result<Self> {
         let (n, d) = (x.n_rows(), x.n_cols());
         // Sums are taken about a real row, so that a large offset costs no accuracy.
         let mut origin = vec![0.0; d];

@@ -16,7 +16,7 @@ use crate::rng::Rng;
 use crate::simd::vector::dot;
 use crate::simd::{Simd, dispatch};
 
-/// The work allowed, in visits to every row.
+/// The work allowed, in visits to every row; it is renewed while the gap keeps closing fast.
 const MAX_PASSES: f64 = 80.0;
 /// The gap on the active rows at which all rows are first checked, and how it falls after that.
 const FIRST_AIM: f64 = 0.02;
@@ -157,7 +157,7 @@ pub(super) fn solve<X: Float>(
     let (mut primal, mut aim) = (f64::INFINITY, FIRST_AIM);
     let mut gap;
     let (mut level, mut slack) = (None, f64::INFINITY);
-    let limit = MAX_PASSES.min(stopping.max_iter as f64);
+    let (mut limit, mut gap_to_beat) = (MAX_PASSES.min(stopping.max_iter as f64), 1e-3);
     loop {
         // The gap seen along the way, on the active rows, says when to measure the real one.
         let mut totals = Totals::default();
@@ -182,6 +182,10 @@ pub(super) fn solve<X: Float>(
         let improved = totals.loss + penalty(&solver) < primal;
         primal = totals.loss + penalty(&solver);
         (gap, level) = (totals.gap / primal.max(f64::MIN_POSITIVE), Some(primal));
+        if passes >= limit && gap < gap_to_beat {
+            (limit, gap_to_beat) =
+                ((passes + MAX_PASSES).min(stopping.max_iter as f64), gap / 30.0);
+        }
         if gap <= stopping.goal || passes >= limit || !gap.is_finite() || (!improved && gap < 1e-13)
         {
             break;

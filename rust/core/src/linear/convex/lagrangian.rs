@@ -31,17 +31,24 @@ fn measure(objective: &mut Regularised<Shard>, x: &[f64], advance: bool) -> Resu
     ))
 }
 
-/// Minimises from `x`. `scale` is the size of the targets.
+/// Minimises from `x`.
 pub(super) fn minimize(
     objective: &mut Regularised<Shard>,
     x: &mut Buffer<f64>,
-    scale: f64,
+
     stopping: Stopping,
 ) -> Result<Outcome> {
+    let (examples, shape) = (objective.rows.examples, objective.rows.shape);
+    let size = (0..shape.rows).map(|i| examples.weight(i) * examples.target(i).abs()).sum::<f64>();
+    let scale = if examples.epsilon().is_some() && size > 0.0 { size } else { 1.0 };
+    super::model::centre_classes(x, shape);
     let is_cold = x.iter().all(|&value| value == 0.0);
     objective.rows.smoothing = scale * if is_cold { COLD_SMOOTHING } else { WARM_SMOOTHING };
     objective.appetite = APPETITE;
     let (mut best, mut upper, mut lower) = (x.to_vec(), f64::INFINITY, 0.0_f64);
+    if !is_cold {
+        upper = measure(objective, x, false)?.0;
+    }
     let (mut iterations, mut idle, mut gap) = (0, 0, 1.0_f64);
     let status = loop {
         let goal = (0.1 * gap).max(0.3 * stopping.goal);
@@ -71,6 +78,9 @@ pub(super) fn minimize(
         idle = if gap < 0.9 * previous { 0 } else { idle + 1 };
         if gap <= stopping.goal || idle >= if gap <= stopping.tol { 3 } else { MAX_IDLE_ROUNDS } {
             break Status::Stalled;
+        }
+        if inner.stopped {
+            return Ok(Outcome { iterations, ..inner });
         }
         if inner.status == Status::MaxIter {
             break Status::MaxIter;

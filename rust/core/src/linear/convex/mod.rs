@@ -16,11 +16,16 @@ mod dual;
 mod l1;
 mod lagrangian;
 mod loss;
+mod model;
 mod plan;
-mod problem;
+pub mod remote;
 mod ridge;
 mod sampling;
+mod settings;
 pub mod shard;
+mod training;
 
 pub use loss::{Loss, Sums};
-pub use problem::{Fit, Labels, Progress, Settings, Training};
+pub use model::Fit;
+pub use settings::Settings;
+pub use training::{Labels, Training};

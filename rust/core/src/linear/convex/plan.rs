@@ -19,8 +19,9 @@ const OPENING_PASSES: f64 = 4.0;
 /// Samples, and the steps between them, grow by their first size in this many passes.
 const GROWTH_PASSES: f64 = 16.0;
 /// Values that dense metrics may always hold, and that they may hold once a fit is in trouble.
+/// The factoring of a larger one would delay an interruption too long.
 const SMALL_VALUES: f64 = 3e6;
-const LARGE_VALUES: f64 = 5e7;
+const LARGE_VALUES: f64 = 2.6e7;
 /// Evaluations after which a fit is in trouble.
 const MANY_PASSES: f64 = 200.0;
 
@@ -50,7 +51,8 @@ pub(super) fn choose(
     let (size, k, pass_ns) = ((shape.columns + 1) as f64, shape.outputs as f64, shape.pass_ns());
     let budget = (pass_ns * (OPENING_PASSES * appetite).max(passes)).max(FREE_NS);
     let room = if passes > MANY_PASSES { LARGE_VALUES } else { SMALL_VALUES }
-        .max(shape.stored as f64 / 4.0);
+        .max(shape.stored as f64 / 8.0)
+        .min(LARGE_VALUES);
     let ladder = [
         (Coupling::PerPair, k * size, 1.0),
         (Coupling::PerClass, size, k),

@@ -3,11 +3,14 @@
 use super::columns::{Basis, Moments};
 use super::curvature::{Coupling, laplacian};
 use super::loss::Sums;
+use super::model::centre_classes;
 use super::plan;
+use super::settings::Penalty;
 use super::shard::{Rows, Shape};
+use crate::data::{Buffer, check_memory};
 use crate::linalg::Cholesky;
 use crate::optim::vectors::update;
-use crate::optim::{Caution, GapBounds, Objective, Refresh};
+use crate::optim::{self, Caution, GapBounds, Objective, Outcome, Refresh, Stopping};
 use crate::simd::dispatch;
 use crate::simd::vector::dot;
 use crate::{Result, parallel};
@@ -201,6 +204,8 @@ impl<R: Rows> Objective for Regularised<'_, R> {
             );
             return Ok(refresh);
         };
+        let values = 4.0 * sketch.coupling.count(classes) as f64 * (size * size) as f64;
+        check_memory(8.0 * values, || "the Hessian".into())?;
         let mut grams = self.rows.grams(x, basis, sketch)?;
         let matrices = match sketch.coupling {
             Coupling::PerPair => vec![laplacian(&std::mem::take(&mut grams), classes, size)],
@@ -311,4 +316,21 @@ impl<R: Rows> Objective for Regularised<'_, R> {
     fn report(&mut self, x: &[f64], gap: f64) -> Result<bool> {
         (self.observer)(x, gap)
     }
+}
+
+/// Minimises a smooth loss with an L2 penalty or none, wherever the rows are.
+pub(super) fn minimize_smooth(
+    rows: impl Rows,
+    moments: &Moments,
+    penalty: Penalty,
+    x: &mut Buffer<f64>,
+    stopping: Stopping,
+    observer: Observer,
+) -> Result<Outcome> {
+    centre_classes(x, rows.shape());
+    optim::minimize(
+        &mut Regularised::new(rows, moments, penalty.constant, penalty.ridge, observer),
+        x,
+        stopping,
+    )
 }

@@ -6,6 +6,7 @@ use super::weights::Weights;
 use super::{Schedule, Settings, Training};
 use crate::data::Row;
 use crate::float::Float;
+use crate::monitor::Event;
 use crate::rng::Rng;
 use crate::simd::vector::dot;
 use crate::simd::{Simd, dispatch, prefetch};
@@ -102,6 +103,10 @@ impl<T: Float> Run<'_, T> {
             }
 
             mean_loss = totals.loss.total() / visits.len() as f64;
+            let problem = if self.training.seeds.len() == 1 { 0 } else { class };
+            if monitor.report(Event::Epoch { problem, loss: mean_loss })? {
+                break;
+            }
             let objective = match validation {
                 Some(_) => -self.validation_score(&held_out),
                 None => mean_loss + totals.penalty / visits.len() as f64,
@@ -199,13 +204,16 @@ impl<T: Float> Run<'_, T> {
         right / total
     }
 
-    /// The mean loss of the current weights.
+    /// The mean loss of the current weights, over the rows that have any weight.
     fn mean_loss(&self, examples: &[Example]) -> f64 {
         let mut total = LossSum::ZERO;
-        for example in examples {
+        let counts = |example: &&Example| {
+            self.training.weights.is_none_or(|weights| weights[example.row()] != 0.0)
+        };
+        for example in examples.iter().filter(counts) {
             let score = self.raw_dot(self.rows.get(example.row())) * self.weights.pending.scale;
             self.training.settings.loss.pull(example.sign() * (score + self.intercept), &mut total);
         }
-        total.total() / examples.len() as f64
+        total.total() / examples.iter().filter(counts).count() as f64
     }
 }

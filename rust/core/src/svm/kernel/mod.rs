@@ -15,6 +15,12 @@ pub use frame::{Frame, Points};
 pub use gram::{Gram, Source};
 pub use panel::Panel;
 
+use crate::data::{AnyMatrix, check_memory, zeroed};
+use crate::error::{ensure, ensure_finite};
+use crate::monitor::Monitor;
+use crate::simd::tile::panel_width;
+use crate::{Result, parallel};
+
 /// A kernel function.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kernel {
@@ -64,4 +70,30 @@ impl Kernel {
         };
         (1..=degree).map(f64::from).map(|k| (columns as f64 + k) / k).product()
     }
+}
+
+/// The kernel matrix of the rows of `x`, for fits that can share it.
+pub fn matrix(
+    x: &AnyMatrix,
+    kernel: Kernel,
+    threads: usize,
+    monitor: &Monitor,
+) -> Result<Vec<f64>> {
+    let n = x.n_rows();
+    let (stride, rows) =
+        (n.next_multiple_of(panel_width::<f64>()), (0..n as u32).collect::<Vec<_>>());
+    ensure!(
+        n > 0 && x.n_cols() > 0 && kernel != Kernel::Precomputed,
+        "There is no kernel matrix to compute."
+    );
+    check_memory(8.0 * n as f64 * stride as f64, || "the kernel matrix".into())?;
+    let mut values = zeroed(n * stride);
+    parallel::run(threads, (n * n) as f64, monitor, || {
+        let points = Frame::new(x, &rows, kernel, matches!(kernel, Kernel::Rbf { .. }))
+            .pack(x, &rows, 1e-12)?;
+        Gram::new(Source::Points(&points), monitor).block(&rows, &mut values, stride)
+    })?;
+    (1..n).for_each(|i| values.copy_within(i * stride..i * stride + n, i * n));
+    values.truncate(n * n);
+    ensure_finite(&values, "A kernel value").map(|()| values)
 }

@@ -16,9 +16,10 @@ pub use block::Block;
 use self::active::{Extremes, State};
 use self::working_set::WorkingSet;
 use super::Settings;
-use super::dual::{Dual, Solution, Variable};
+use super::dual::{Dual, Pivoting, Solution, Variable};
 use super::kernel::{Cache, Gram, Kernel, Source};
 use crate::Result;
+use crate::data::check_memory;
 use crate::error::ensure_finite;
 use crate::float::Float;
 use crate::monitor::Status;
@@ -39,12 +40,15 @@ const CACHED_SET: usize = 128;
 const SET_PER_ROOT: f64 = 6.0;
 /// The block of a larger set would leave the second-level cache far behind.
 const MAX_SET: usize = 1024;
-/// SMO needs a few steps per variable on a well-conditioned problem.
+/// SMO needs a few steps per variable on a well-conditioned problem. At a low rank pivoting is
+/// so cheap that it is tried sooner.
 const HEALTHY_STEPS: u64 = 30;
 /// The most free variables to pivot on; the block and the factor then take about 130 MB.
 const MAX_BASIS: usize = 2560;
 /// The fewest violators offered to the basis in a round.
 const MIN_CANDIDATES: usize = 192;
+/// The factor on the tolerance while pivoting.
+const PIVOT_REFINEMENT: f64 = 1e-6;
 /// Rounds of pivoting with no new best objective, before rounding is taken to be the limit.
 const MAX_IDLE_ROUNDS: u32 = 8;
 
@@ -79,7 +83,7 @@ struct Solver<'a, 'g, T: Float> {
     steps: u64,
 }
 
-/// Solves `dual`. `residual` is `target - K beta` at its starting point, if that is known.
+/// Solves `dual`.
 ///
 /// The cache takes `cache_share` of `settings.cache_bytes`, which must cover
 /// [`min_cache_bytes`] if the whole does. In `f32` an ill-conditioned problem ends as
@@ -87,11 +91,10 @@ struct Solver<'a, 'g, T: Float> {
 pub fn solve<T: Float>(
     gram: &mut Gram<T>,
     dual: &Dual,
-    residual: Option<Vec<f64>>,
     settings: Settings,
     cache_share: f64,
 ) -> Result<Solution> {
-    let residual = residual.map_or_else(|| starting_residual(gram, dual), Ok)?;
+    let residual = dual.residual.clone().map_or_else(|| starting_residual(gram, dual), Ok)?;
     let mut state = State::new(dual, residual);
     let frozen = state.take_out(|state, position| state.variable(position as u32).is_frozen());
     let mut solver = Solver {
@@ -113,7 +116,16 @@ pub fn solve<T: Float>(
     let (levels, violation) = (state.levels(), violation(&state.extremes()));
     let (beta, residual) = state.finish();
     ensure_finite(&residual, "The kernel expansion")?;
-    Ok(Solution { beta, residual, levels, steps, status, violation, single_precision: T::SINGLE })
+    Ok(Solution {
+        beta,
+        residual,
+        levels,
+        coef: None,
+        steps,
+        status,
+        violation,
+        single_precision: T::SINGLE,
+    })
 }
 
 fn starting_residual<T: Float>(gram: &mut Gram<T>, dual: &Dual) -> Result<Vec<f64>> {
@@ -131,23 +143,32 @@ fn violation(extremes: &[Extremes; 2]) -> f64 {
 
 impl<T: Float> Solver<'_, '_, T> {
     fn run(&mut self) -> Result<Status> {
-        let mut tol = self.settings.tol;
+        let (mut tol, loosest) =
+            (self.settings.tol, self.settings.tol.max(Settings::default().tol * self.dual.unit));
         // LIBSVM's own ceiling, which bounds the time when the caller sets none.
         let ceiling = (100 * self.dual.points.len() as u64).max(10_000_000);
         let max_steps = self.settings.max_steps.unwrap_or(ceiling);
         self.active_set_changed();
-        for round in 1.. {
-            self.gram.monitor.check()?;
+        let mut round = 0;
+        loop {
+            round += 1;
             let extremes = self.state.extremes();
             let gap = violation(&extremes);
+            self.gram.monitor.check_and_report(gap)?;
             if gap <= tol {
                 if !self.state.is_shrunk() {
-                    break;
+                    // Residuals that are mostly rounding prove nothing.
+                    let unsure =
+                        self.is_pivoting() && self.objective_and_noise().1 > 30.0 * loosest;
+                    return Ok(if unsure { Status::Stalled } else { Status::Converged });
                 }
                 self.unshrink()?;
                 continue;
             }
             if self.steps >= max_steps {
+                if gap <= self.settings.tol && !self.state.is_shrunk() {
+                    return Ok(Status::Converged);
+                }
                 return Ok(if self.settings.max_steps.is_some() {
                     Status::MaxIter
                 } else {
@@ -162,8 +183,12 @@ impl<T: Float> Solver<'_, '_, T> {
             let moved =
                 self.round(&extremes, tol.max(BLOCK_REDUCTION * gap), max_steps - self.steps)?;
             match self.method {
-                Method::Smo if moved == 0 || self.pivoting_is_cheaper(round) => {
-                    if T::SINGLE {
+                Method::Smo
+                    if moved == 0
+                        || self.dual.pivoting == Pivoting::AtOnce
+                        || self.pivoting_is_cheaper(round) =>
+                {
+                    if T::SINGLE || self.dual.pivoting == Pivoting::Never {
                         return Ok(Status::Stalled);
                     }
                     self.method = Method::Pivot { best: f64::INFINITY, idle: 0 };
@@ -175,13 +200,15 @@ impl<T: Float> Solver<'_, '_, T> {
                     ensure_finite(&[objective, noise], "The dual objective")?;
                     let idle = if objective < best { 0 } else { idle + 1 };
                     self.method = Method::Pivot { best: best.min(objective), idle };
-                    // A tolerance below the rounding in the residuals is met by reaching that.
-                    tol = self.settings.tol.max(noise.min(Settings::default().tol));
-                    if idle >= MAX_IDLE_ROUNDS && gap <= 100.0 * noise {
-                        return Ok(Status::Stalled);
+                    // Exact steps make a finer tolerance cheap, and a hard margin needs one. A
+                    // tolerance below the rounding in the residuals is met by reaching that.
+                    tol = (PIVOT_REFINEMENT * self.settings.tol).max(noise.min(loosest));
+                    if idle >= MAX_IDLE_ROUNDS && gap <= (100.0 * noise).max(self.settings.tol) {
+                        let sure = gap <= self.settings.tol && noise <= 30.0 * loosest;
+                        return Ok(if sure { Status::Converged } else { Status::Stalled });
                     }
                     if idle >= MAX_IDLE_ROUNDS || self.set.free(&self.state).len() > MAX_BASIS {
-                        self.method = Method::SmoOnly;
+                        (self.method, tol) = (Method::SmoOnly, self.settings.tol);
                         self.active_set_changed();
                     }
                 }
@@ -189,7 +216,6 @@ impl<T: Float> Solver<'_, '_, T> {
                 Method::Smo | Method::SmoOnly => {}
             }
         }
-        Ok(Status::Converged)
     }
 
     fn is_pivoting(&self) -> bool {
@@ -245,12 +271,22 @@ impl<T: Float> Solver<'_, '_, T> {
 
     /// Whether SMO, past a healthy number of steps, has cost as much as pivoting is likely to.
     fn pivoting_is_cheaper(&self, rounds: u64) -> bool {
-        if self.steps < HEALTHY_STEPS * self.dual.points.len() as u64 || !rounds.is_multiple_of(8) {
+        let healthy = if self.gram.rank() < MIN_CANDIDATES as f64 {
+            HEALTHY_STEPS / 3
+        } else {
+            HEALTHY_STEPS
+        };
+        if self.steps < healthy * self.dual.points.len() as u64 || !rounds.is_multiple_of(8) {
             return false;
         }
         let basis = (self.free_variables().count() as f64).min(self.gram.rank());
-        let (smo_ns, pivot_ns) = (200.0 * self.steps as f64, 0.25 * basis.powi(3));
-        smo_ns > pivot_ns && !matches!(self.gram.kernel(), Kernel::Sigmoid { .. })
+        let (smo_ns, pivot_ns) = (
+            (100.0 + 0.6 * self.set.members.len() as f64) * self.steps as f64,
+            0.25 * basis.min(MAX_BASIS as f64).powi(3),
+        );
+        smo_ns > pivot_ns
+            && basis < 1.3 * MAX_BASIS as f64
+            && !matches!(self.gram.kernel(), Kernel::Sigmoid { .. })
     }
 
     /// The objective, and the size of the rounding error in a residual. Nothing may be shrunk.
@@ -334,6 +370,9 @@ impl<T: Float> Solver<'_, '_, T> {
         ensure_finite(&block.residual, "The kernel expansion")?;
 
         block.stride = members.len().next_multiple_of(panel_width::<T>().max(MAX_LANES));
+        check_memory(12.0 * (block.stride * block.stride) as f64, || {
+            "a block of the kernel".into()
+        })?;
         block.kernel.reshape(members.len() * block.stride);
         if let Some(cache) = &mut self.cache {
             cache.fetch(self.gram, &members, |position| state.violation(position, extremes))?;

@@ -227,8 +227,7 @@ impl Lasso<'_> {
         let [mut gradient, mut next, mut next_gradient] = [(); 3].map(|()| Buffer::zeroed(x.len()));
         let (mut value, mut curvature) = self.evaluate(x, &mut gradient)?;
         ensure_finite(&[value], "The objective")?;
-        let (mut iterations, mut effort, mut previous, mut caution) =
-            (0, 1.0, f64::INFINITY, Caution::START);
+        let (mut iterations, mut effort, mut caution) = (0, 1.0, Caution::START);
         let (mut idle, mut least_gap) = (0, f64::INFINITY);
         loop {
             let Selection { set, suspected, left_out, imbalance } =
@@ -269,22 +268,29 @@ impl Lasso<'_> {
                 length *= if share > 0.1 { share.min(0.5) } else { 0.1 };
             }
             let Some(trial) = accepted else { return end(value, gap, iterations, Status::Stalled) };
+            let agreement = (value - trial.0) / predicted;
             let progressed = trial.0 < value * (1.0 - ROUNDING) || gap < 0.5 * least_gap;
             (idle, least_gap) = (if progressed { 0 } else { idle + 1 }, least_gap.min(gap));
             std::mem::swap(x, &mut next);
             std::mem::swap(&mut gradient, &mut next_gradient);
             (value, curvature) = trial;
             iterations += 1;
-            if gap <= stopping.goal || (self.observer)(x, gap)? {
+            if (self.observer)(x, gap)? || gap <= stopping.goal {
                 return end(value, gap, iterations, Status::Converged);
             }
             if idle >= MAX_IDLE {
                 return end(value, gap, iterations, Status::Stalled);
             }
-            if left_out == 0.0 && (length < 1.0 || predicted > previous / 4.0) {
-                effort *= 2.0;
-            }
-            (previous, caution) = (predicted, caution.after(length));
+            // A model that promised too much needs more rows; one that promised too little, less caution.
+            effort *= if left_out > 0.0 {
+                1.0
+            } else if agreement < 0.6 {
+                2.0
+            } else {
+                1.15
+            };
+            caution =
+                if agreement > 1.1 { caution.after(1.0).after(1.0) } else { caution.after(length) };
         }
     }
 }

@@ -1,45 +1,24 @@
-//! From an estimator's parameters to the problems that the solvers see, and back.
+//! Checking a training set, and choosing the method for each of its problems.
 
 use std::sync::OnceLock;
 
 use super::columns::Moments;
 use super::l1::Lasso;
-use super::ridge::{Observer, Regularised, Ridge};
-use super::shard::{Examples, Rows, Shape, Shard, Targets};
-use super::{Loss, dual, lagrangian, plan};
-use crate::data::{AnyMatrix, Buffer, check_memory, with_matrix, zeroed};
+use super::model::{centre_classes, cold_start};
+use super::ridge::{Regularised, minimize_smooth};
+use super::settings::Penalty;
+use super::shard::{Examples, Shape, Shard, Targets};
+use super::{Fit, Loss, Settings, dual, lagrangian, plan};
+use crate::data::{AnyMatrix, Buffer, check_memory, with_matrix};
 use crate::error::{ensure, ensure_finite};
 use crate::monitor::{Monitor, Status};
 use crate::optim::{self, Outcome, Stopping};
 use crate::{Result, parallel};
 
-/// A problem whose pass takes less than this, in nanoseconds, is solved to `tol` squared, so that
-/// its coefficients and not only its objective are accurate to about `tol`.
-const CHEAP_PASS_NS: f64 = 6e4;
-/// Without a penalty, a total loss below this many of the lightest row's shows separable classes.
-const SEPARATED_LOSS: f64 = 1e-6;
 /// A problem is wide if a Hessian would cost more than this many passes.
 const WIDE_PASSES: f64 = 8.0;
 /// Up to this density, a sparse copy takes under half the memory of dense rows.
 const MAX_COMPACT_DENSITY: f64 = 0.22;
-
-/// The objective and the stopping rule.
-#[derive(Clone, Copy, Debug)]
-pub struct Settings {
-    /// The loss. One that is not multiclass is fitted one class against the rest.
-    pub loss: Loss,
-    /// The factor on the loss; infinite for no penalty.
-    pub c: f64,
-    /// The penalty is `(1 - l1_ratio) |w|^2 / 2 + l1_ratio |w|_1`.
-    pub l1_ratio: f64,
-    /// The intercept is penalised as the weight of a column of this value. So infinity leaves it
-    /// free, and zero leaves it out.
-    pub intercept_scaling: f64,
-    /// The relative excess over the optimum at which a fit may stop.
-    pub tol: f64,
-    /// The limit on iterations.
-    pub max_iter: usize,
-}
 
 /// What is to be predicted.
 #[derive(Clone, Copy)]
@@ -49,10 +28,6 @@ pub enum Labels<'a> {
     /// Real values, and the error that costs nothing.
     Values(&'a [f64], f64),
 }
-
-/// Told after each iteration of a problem's index, its model so far and its gap. Returns whether
-/// to stop.
-pub type Progress<'a> = &'a (dyn Fn(usize, Fit) -> Result<bool> + Sync);
 
 /// A training set.
 #[derive(Clone, Copy)]
@@ -67,178 +42,6 @@ pub struct Training<'a> {
     pub threads: usize,
     /// The link to the caller.
     pub monitor: &'a Monitor<'a>,
-    /// Who is told of each iteration, if anyone.
-    pub progress: Option<Progress<'a>>,
-}
-
-/// A fitted model.
-#[derive(Clone, Debug)]
-pub struct Fit {
-    /// One row of weights for each score.
-    pub coef: Vec<f64>,
-    /// One intercept for each score.
-    pub intercept: Vec<f64>,
-    /// The most iterations that any problem took.
-    pub iterations: usize,
-    /// The worst ending.
-    pub status: Status,
-    /// The largest estimated excess over the optimum, relative to the objective.
-    pub gap: f64,
-    /// Whether there is no optimum, because the classes are separable and there is no penalty.
-    pub separable: bool,
-}
-
-/// The penalties on a mean loss.
-#[derive(Clone, Copy)]
-pub(super) struct Penalty {
-    pub ridge: Ridge,
-    pub lasso: Ridge,
-    /// The value of the intercept's column.
-    pub constant: f64,
-}
-
-impl Settings {
-    pub(super) fn penalty(&self, total_weight: f64) -> Result<Penalty> {
-        let (strength, scaling) = (1.0 / self.c / total_weight, self.intercept_scaling);
-        ensure!(
-            (1e-200..1e200).contains(&strength)
-                || (strength < 1.0 && matches!(self.loss, Loss::Logistic | Loss::Multinomial)),
-            "C times the total weight is {:.1e}, which is too extreme to fit. Rescale C or the weights.",
-            self.c * total_weight
-        );
-        let (l2, l1) = (strength * (1.0 - self.l1_ratio), strength * self.l1_ratio);
-        // An intercept that is penalised out of all range is as good as none.
-        let present = scaling > 0.0 && strength / scaling / scaling < 1e250;
-        let on_intercept = |factor: f64| if present { factor } else { 0.0 };
-        Ok(Penalty {
-            ridge: Ridge { weights: l2, intercept: on_intercept(l2 / scaling / scaling) },
-            lasso: Ridge { weights: l1, intercept: on_intercept(l1 / scaling) },
-            constant: f64::from(present),
-        })
-    }
-
-    /// `lightest` is the least positive share of the total weight.
-    pub(super) fn stopping(&self, shape: Shape, penalty: Penalty, lightest: f64) -> Stopping {
-        let tol = self.tol.min(1.0);
-        let goal = if shape.pass_ns() < CHEAP_PASS_NS {
-            tol * tol
-        } else if tol < 1e-5 {
-            tol * tol * 1e5
-        } else {
-            0.8 * tol
-        };
-        let unpenalised = penalty.ridge.weights == 0.0 && penalty.lasso.weights == 0.0;
-        let low_enough = if unpenalised { SEPARATED_LOSS * lightest } else { f64::NEG_INFINITY };
-        Stopping {
-            tol,
-            goal,
-            max_iter: self.max_iter,
-            low_enough,
-            piecewise: !matches!(self.loss, Loss::Logistic | Loss::Multinomial),
-        }
-    }
-}
-
-impl Fit {
-    /// A model from a solver's parameters.
-    pub(super) fn new(x: &[f64], shape: Shape, outcome: Outcome, separable: bool) -> Self {
-        let (d, width) = (shape.columns, shape.width());
-        let mut coef = zeroed(shape.outputs * d);
-        for start in (0..d).step_by(64) {
-            for (c, row) in coef.chunks_exact_mut(d).enumerate() {
-                (start..d.min(start + 64)).for_each(|j| row[j] = x[j * width + c]);
-            }
-        }
-        let Outcome { iterations, status, gap, .. } = outcome;
-        Self {
-            coef,
-            intercept: x[d * width..][..shape.outputs].to_vec(),
-            iterations,
-            status,
-            gap,
-            separable,
-        }
-    }
-
-    /// A solver's parameters from the scores `first..` of this model.
-    pub(super) fn parameters(&self, first: usize, shape: Shape, constant: f64) -> Buffer<f64> {
-        let (d, width) = (shape.columns, shape.width());
-        let mut x = Buffer::zeroed(shape.parameters());
-        for c in 0..shape.outputs {
-            (0..d).for_each(|j| x[j * width + c] = self.coef[(first + c) * d + j]);
-            x[d * width + c] = constant * self.intercept[first + c];
-        }
-        x
-    }
-
-    /// A model to start from.
-    pub fn start(coef: Vec<f64>, intercept: Vec<f64>) -> Self {
-        Self {
-            coef,
-            intercept,
-            iterations: 0,
-            status: Status::Converged,
-            gap: 0.0,
-            separable: false,
-        }
-    }
-
-    fn append(mut self, other: Self) -> Self {
-        self.coef.extend(other.coef);
-        self.intercept.extend(other.intercept);
-        Self {
-            iterations: self.iterations.max(other.iterations),
-            status: self.status.max(other.status),
-            gap: self.gap.max(other.gap),
-            ..self
-        }
-    }
-}
-
-/// Shifts each line to sum to zero over the classes, which changes no multiclass loss.
-pub(super) fn centre_classes(lines: &mut [f64], shape: Shape) {
-    for line in lines.chunks_exact_mut(shape.width()).filter(|_| shape.outputs > 1) {
-        let mean = line[..shape.outputs].iter().sum::<f64>() / shape.outputs as f64;
-        line[..shape.outputs].iter_mut().for_each(|value| *value -= mean);
-    }
-}
-
-/// Zero weights, and a logistic model's best free intercept for the classes' total weights.
-pub(super) fn cold_start(
-    shape: Shape,
-    loss: Loss,
-    penalty: Penalty,
-    totals: &[f64],
-) -> Buffer<f64> {
-    let mut x = Buffer::zeroed(shape.parameters());
-    let line = &mut x[shape.columns * shape.width()..];
-    let free =
-        penalty.constant > 0.0 && penalty.ridge.intercept == 0.0 && penalty.lasso.intercept == 0.0;
-    let most = totals.iter().copied().fold(0.0, f64::max);
-    let log = |class: usize| (totals[class] / most).max(1e-12).ln();
-    match loss {
-        Loss::Logistic if free => line[0] = log(1) - log(0),
-        Loss::Multinomial if free => (0..shape.outputs).for_each(|class| line[class] = log(class)),
-        _ => {}
-    }
-    x
-}
-
-/// Minimises a smooth loss with an L2 penalty or none, wherever the rows are.
-pub(super) fn minimize_smooth(
-    rows: impl Rows,
-    moments: &Moments,
-    penalty: Penalty,
-    x: &mut Buffer<f64>,
-    stopping: Stopping,
-    observer: Observer,
-) -> Result<Outcome> {
-    centre_classes(x, rows.shape());
-    optim::minimize(
-        &mut Regularised::new(rows, moments, penalty.constant, penalty.ridge, observer),
-        x,
-        stopping,
-    )
 }
 
 /// What the problems on one training set share.
@@ -304,18 +107,55 @@ impl<'a> Training<'a> {
         Ok((totals, self.weights.map_or(1.0, least) * least(class_weights)))
     }
 
+    /// Fits one hinge loss at a C of 1 with a free intercept. Also returns each row's dual
+    /// variable, as a signed share of its weight.
+    pub(crate) fn hinge_with_duals(&self, tol: f64) -> Result<(Fit, Vec<f64>)> {
+        let settings = Settings {
+            loss: Loss::Hinge,
+            c: 1.0,
+            l1_ratio: 0.0,
+            intercept_scaling: f64::INFINITY,
+            tol,
+            max_iter: 1000,
+        };
+        let total = self.class_totals()?.0.iter().sum::<f64>();
+        let targets = match self.labels {
+            Labels::Classes(labels, class_weights) => {
+                Targets::Classes { labels, class_weights, positive: 1 }
+            }
+            Labels::Values(values, epsilon) => Targets::Values { values, epsilon },
+        };
+        let Self { x, weights, monitor, .. } = *self;
+        let examples = Examples {
+            x,
+            targets,
+            weights,
+            unit: 1.0 / total,
+            constant: 1.0,
+            loss: Loss::Hinge,
+            monitor,
+        };
+        let (penalty, shape) = (settings.penalty(total)?, examples.shape());
+        let stopping = Stopping { goal: tol * tol, ..settings.stopping(shape, penalty, 0.0) };
+        let mut objective = Regularised::new(
+            Shard::new(examples),
+            &Moments::of(x, weights)?,
+            1.0,
+            penalty.ridge,
+            &|_, _| Ok(false),
+        );
+        let mut parameters = Buffer::zeroed(shape.parameters());
+        let outcome = lagrangian::minimize(&mut objective, &mut parameters, stopping)?;
+        Ok((Fit::new(&parameters, shape, outcome, false), objective.rows.multipliers.to_vec()))
+    }
+
     /// Fits each of `path` in turn, the first from `start` and each other from the one before.
     /// They must differ only in their penalties.
     pub fn fit(&self, path: &[Settings], start: Option<Fit>) -> Result<Vec<Fit>> {
         let Some(&Settings { loss, .. }) = path.first() else { return Ok(Vec::new()) };
         let (totals, lightest) = self.class_totals()?;
         let (n, d, scores) = (self.x.n_rows(), self.x.n_cols(), self.scores(loss));
-        ensure!(
-            start.as_ref().is_none_or(
-                |start| start.intercept.len() == scores && start.coef.len() == scores * d
-            ),
-            "The model to start from does not have the {scores} x {d} coefficients that this data needs."
-        );
+        start.as_ref().map_or(Ok(()), |start| start.check(scores, d))?;
         let (problems, outputs) = if loss.is_multiclass() { (1, scores) } else { (scores, 1) };
         let shape = Shape {
             rows: n,
@@ -384,10 +224,8 @@ impl<'a> Training<'a> {
 impl Prepared<'_> {
     fn moments(&self) -> Result<&Moments> {
         if self.moments.get().is_none() {
-            let (weights, unit) = (self.training.weights, 1.0 / self.totals.iter().sum::<f64>());
-            let weight = |i: usize| weights.map_or(unit, |weights| weights[i] * unit);
             // Built outside the lock, since a thread that waits in a pool runs other tasks.
-            let moments = with_matrix!(self.training.x, x => Moments::new(x, weight))?;
+            let moments = Moments::of(self.training.x, self.training.weights)?;
             self.moments.get_or_init(|| moments);
         }
         Ok(self.moments.get().expect("just set"))
@@ -395,7 +233,7 @@ impl Prepared<'_> {
 
     /// Solves the only problem, or class `index` against the rest.
     fn solve(&self, settings: &Settings, index: usize, start: Option<&Fit>) -> Result<Fit> {
-        let Training { x: matrix, labels, weights, monitor, progress, .. } = self.training;
+        let Training { x: matrix, labels, weights, monitor, .. } = self.training;
         let (loss, against_rest) =
             (settings.loss, !settings.loss.is_multiclass() && self.totals.len() > 2);
         // Against the rest, a class's weight applies to its own problem alone.
@@ -432,12 +270,7 @@ impl Prepared<'_> {
             || cold_start(shape, loss, penalty, &totals),
             |fit| fit.parameters(index, shape, penalty.constant),
         );
-        let observer = |x: &[f64], gap: f64| {
-            let outcome =
-                Outcome { value: f64::NAN, gap, iterations: 0, status: Status::Converged };
-            progress
-                .map_or(Ok(false), |progress| progress(index, Fit::new(x, shape, outcome, false)))
-        };
+        let observer = |x: &[f64], gap: f64| Fit::report(monitor, index, x, shape, gap);
 
         let mut spent = 0;
         if !self.norms.is_empty()
@@ -479,13 +312,11 @@ impl Prepared<'_> {
             centre_classes(&mut x[shape.columns * shape.width()..], shape);
             outcome
         } else if loss.is_kinked() {
-            let size =
-                (0..shape.rows).map(|i| examples.weight(i) * examples.target(i).abs()).sum::<f64>();
-            let scale = if examples.epsilon().is_some() && size > 0.0 { size } else { 1.0 };
-            centre_classes(&mut x, shape);
-            let mut objective =
-                Regularised::new(shard, moments, penalty.constant, penalty.ridge, &observer);
-            lagrangian::minimize(&mut objective, &mut x, scale, stopping)?
+            lagrangian::minimize(
+                &mut Regularised::new(shard, moments, penalty.constant, penalty.ridge, &observer),
+                &mut x,
+                stopping,
+            )?
         } else {
             minimize_smooth(shard, moments, penalty, &mut x, stopping, &observer)?
         };
