@@ -33,7 +33,7 @@ def linear_estimator(request):
     return getattr(linclf, request.param)
 
 
-@pytest.fixture(params=["SVC", "SVR", *LINEAR])
+@pytest.fixture(params=["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM", *LINEAR, "LinearSVR"])
 def any_estimator(request):
     """Each estimator class in turn."""
     return getattr(linclf, request.param)

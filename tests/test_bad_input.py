@@ -94,8 +94,9 @@ def test_wrong_shapes(any_estimator, storage):
     assert_refused(model, convert(X[:, :0]), y, "0 feature")
     assert_refused(model, convert(X + 1j), y, "Complex")
     assert_refused(model, X[:, 0], y, "Expected 2D")
-    with pytest.raises(ValueError, match="inconsistent numbers of samples"):
-        model.fit(convert(X), y[1:])
+    if model.__sklearn_tags__().target_tags.required:
+        with pytest.raises(ValueError, match="inconsistent numbers of samples"):
+            model.fit(convert(X), y[1:])
     with pytest.raises(ValueError, match="has 3 features"):
         model.predict(convert(X[:, :3].copy()))
 

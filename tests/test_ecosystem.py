@@ -28,15 +28,20 @@ from reference import assert_same_scores, gram
 
 
 def expected_failures(model):
-    if isinstance(model, LogisticRegression | LinearSVC):
+    if isinstance(model, LogisticRegression | LinearSVC | linclf.LinearSVR):
         return {}
     reason = "compares to 1e-7, beyond the default tol; run below with a tighter one"
+    if isinstance(model, linclf.SVCCV | linclf.LogisticRegressionCV):
+        reason = "repeated rows fall into other folds"
     if isinstance(model, SGDClassifier | Perceptron):
         reason = "one step of k times the size is not k steps"
-    return {
+    failures = {
         "check_sample_weight_equivalence_on_dense_data": reason,
         "check_sample_weight_equivalence_on_sparse_data": reason,
     }
+    if isinstance(model, linclf.NuSVC):
+        failures["check_class_weight_classifiers"] = "its extreme weights make nu infeasible"
+    return failures
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -47,6 +52,12 @@ def expected_failures(model):
         SVC(kernel="precomputed"),
         SVR(kernel="precomputed"),
         SVC(probability=True),
+        linclf.NuSVC(nu=0.3),
+        linclf.NuSVR(),
+        linclf.OneClassSVM(),
+        linclf.SVCCV(Cs=[1, 10], gammas=2, cv=2),
+        linclf.LinearSVR(tol=1e-9),
+        linclf.LogisticRegressionCV(Cs=2, cv=2, tol=1e-9),
         SGDClassifier(),
         SGDClassifier(loss="log_loss", average=True),
         Perceptron(),
@@ -118,12 +129,15 @@ def test_inside_a_meta_estimator(cls, wrapper):
     assert_array_equal(ours.predict(X), theirs.predict(X))
 
 
+@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
 def test_search_over_a_pipeline(any_estimator):
     X, y = problem_for(any_estimator)
-    name = "C" if hasattr(any_estimator(), "C") else "alpha"
-    grid = {f"{any_estimator.__name__.lower()}__{name}": [0.01, 1.0]}
+    name = next(name for name in ("nu", "C", "alpha") if hasattr(any_estimator(), name))
+    values = [0.3, 0.6] if name == "nu" else [0.01, 1.0]
+    grid = {f"{any_estimator.__name__.lower()}__{name}": values}
+    scoring = None if hasattr(any_estimator, "score") else "accuracy"
     searches = [
-        GridSearchCV(make_pipeline(StandardScaler(), model), grid, cv=3).fit(X, y)
+        GridSearchCV(make_pipeline(StandardScaler(), model), grid, cv=3, scoring=scoring).fit(X, y)
         for model in twins(any_estimator)
     ]
     assert_allclose(*(search.cv_results_["mean_test_score"] for search in searches), atol=1e-5)
@@ -131,6 +145,8 @@ def test_search_over_a_pipeline(any_estimator):
 
 @pytest.mark.parametrize("selector", [RFE, SelectFromModel])
 def test_feature_selection(any_estimator, selector):
+    if any_estimator is linclf.NuSVC:
+        pytest.skip("with few features there is no linear margin at this nu")
     X, y = problem_for(any_estimator)
     ours, theirs = (selector(model).fit(X, y) for model in twins(any_estimator, kernel="linear"))
     assert_array_equal(ours.get_support(), theirs.get_support())
@@ -141,8 +157,12 @@ def test_metadata_routing_delivers_weights(any_estimator):
     weights = np.random.default_rng(0).uniform(0.2, 2, len(y))
     with config_context(enable_metadata_routing=True):
         model = seeded(any_estimator).set_fit_request(sample_weight="importance")
-        model.set_score_request(sample_weight=True)
-        search = GridSearchCV(make_pipeline(model), {}, cv=2, error_score="raise")
+        scoring = None
+        if hasattr(model, "score"):
+            model.set_score_request(sample_weight=True)
+        else:
+            scoring = lambda *_: 0.0  # noqa: E731
+        search = GridSearchCV(make_pipeline(model), {}, cv=2, scoring=scoring, error_score="raise")
         search.fit(X, y, importance=weights)
     direct = clone(model).fit(X, y, sample_weight=weights)
     assert_same_scores(search.best_estimator_[-1], direct, X, 0)

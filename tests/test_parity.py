@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
 
-from linclf import SVC, SVR
+from linclf import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from problems import (
     KERNELS,
     LARGE_SHAPES,
@@ -48,6 +48,7 @@ def assert_same_attributes(ours, theirs):
     assert np.shape(ours.n_iter_) == np.shape(theirs.n_iter_)
 
 
+@pytest.mark.parametrize("estimator", [SVC, SVR, NuSVC, NuSVR, OneClassSVM])
 def test_parameters_and_defaults(estimator):
     def defaults(cls):
         return [(p.name, p.kind, p.default) for p in inspect.signature(cls).parameters.values()]
@@ -56,6 +57,8 @@ def test_parameters_and_defaults(estimator):
         (name, kind, False if name == "probability" else default)
         for name, kind, default in defaults(getattr(svm, estimator.__name__))
     ]
+    if estimator in (SVC, SVR):
+        expected.append(("warm_start", inspect.Parameter.KEYWORD_ONLY, False))
     assert defaults(estimator) == expected
 
 

@@ -248,8 +248,13 @@ _ONLINE = _Family(_online_to_sklearn, _online_from_sklearn)
 _ESTIMATORS = {
     "SVC": ("sklearn.svm", _KERNEL),
     "SVR": ("sklearn.svm", _KERNEL),
+    "NuSVC": ("sklearn.svm", _KERNEL),
+    "NuSVR": ("sklearn.svm", _KERNEL),
+    "OneClassSVM": ("sklearn.svm", _KERNEL),
     "LinearSVC": ("sklearn.svm", _LINEAR),
+    "LinearSVR": ("sklearn.svm", _LINEAR),
     "LogisticRegression": ("sklearn.linear_model", _LOGISTIC),
+    "LogisticRegressionCV": ("sklearn.linear_model", _LINEAR),
     "SGDClassifier": ("sklearn.linear_model", _ONLINE),
     "Perceptron": ("sklearn.linear_model", _ONLINE),
 }

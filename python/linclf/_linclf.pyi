@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Literal, TypeAlias, TypedDict, type_check_only
+from typing import Any, Literal, TypeAlias, TypedDict, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,10 +8,13 @@ from linclf._typing import Floats, Matrix, Reals
 
 __all__ = [
     "available_cores",
+    "block_moments",
+    "block_share",
+    "fit_blocks",
     "fit_linear",
     "fit_sgd",
-    "fit_svc",
-    "fit_svr",
+    "fit_svm",
+    "kernel_matrix",
     "linear_labels",
     "linear_values",
     "numpy_seeds",
@@ -47,10 +50,29 @@ _SgdSettings: TypeAlias = tuple[
     int,
 ]
 _ConvexLoss: TypeAlias = Literal[
-    "logistic", "multinomial", "hinge", "squared_hinge", "crammer_singer"
+    "logistic",
+    "multinomial",
+    "hinge",
+    "squared_hinge",
+    "crammer_singer",
+    "epsilon_insensitive",
+    "squared_epsilon_insensitive",
 ]
 # loss, l1_ratio, intercept_scaling, epsilon, tol, max_iter
 _ConvexSettings: TypeAlias = tuple[_ConvexLoss, float, float, float, float, int]
+# index, measure, and None or (coef, intercept). An exception cancels the fit.
+_Progress: TypeAlias = Callable[[int, float, tuple[Floats, Floats] | None], object]
+# The keys choose the problem:
+#   C-SVC        cs, labels, n_classes, probability_seed
+#   nu-SVC       nu, labels, n_classes, probability_seed
+#   epsilon-SVR  epsilon, targets, c
+#   nu-SVR       nu, targets, c
+#   one-class    nu
+_Formulation: TypeAlias = dict[str, Any]
+# settings, c, n_rows, n_stored, sparse, class_weights, class_totals, positive, moments
+_BlockProblem: TypeAlias = dict[str, Any]
+# coupling, rows
+_Sketch: TypeAlias = tuple[int, float]
 
 @type_check_only
 class _LinearFit(TypedDict):
@@ -85,29 +107,18 @@ class _Solution(TypedDict):
 def simd_level() -> str: ...
 def available_cores() -> int: ...
 def scale_gamma(x: Matrix, weights: Floats, threads: int, /) -> float: ...
-def fit_svc(
+def fit_svm(
     x: Matrix,
-    labels: NDArray[np.int64],
-    n_classes: int,
+    formulation: _Formulation,
     weights: Floats,
-    c: float,
     kernel: _Kernel,
     settings: _Settings,
-    probability_seed: int | None,
+    start: tuple[NDArray[np.int32], Floats] | None,
+    progress: _Progress | None,
     threads: int,
     /,
-) -> _Solution: ...
-def fit_svr(
-    x: Matrix,
-    targets: Floats,
-    weights: Floats,
-    c: float,
-    epsilon: float,
-    kernel: _Kernel,
-    settings: _Settings,
-    threads: int,
-    /,
-) -> _Solution: ...
+) -> list[_Solution]: ...
+def kernel_matrix(x: Matrix, kernel: _Kernel, threads: int, /) -> Floats: ...
 def predict_svm(
     x: Matrix,
     kernel: _Kernel,
@@ -138,6 +149,7 @@ def fit_sgd(
     average_coef: Reals | None,
     average_intercept: Floats | None,
     settings: _SgdSettings,
+    progress: _Progress | None,
     threads: int,
     /,
 ) -> tuple[int, bool]: ...
@@ -149,7 +161,7 @@ def fit_linear(
     settings: _ConvexSettings,
     cs: list[float],
     start: tuple[Floats, Floats] | None,
-    progress: Callable[[int, _LinearFit], object] | None,
+    progress: _Progress | None,
     threads: int,
     /,
 ) -> list[_LinearFit]: ...
@@ -159,3 +171,21 @@ def linear_values(
 def linear_labels(
     x: Matrix, coef: Reals, intercept: Floats, threads: int, /
 ) -> NDArray[np.intp]: ...
+def block_moments(x: Matrix, weights: Floats | None, /) -> Floats: ...
+def block_share(
+    x: Matrix,
+    labels: NDArray[np.int64],
+    weights: Floats | None,
+    problem: _BlockProblem,
+    parameters: Floats,
+    sketch: _Sketch | None,
+    /,
+) -> Floats: ...
+def fit_blocks(
+    problem: _BlockProblem,
+    lightest: float,
+    start: tuple[Floats, Floats] | None,
+    make_pass: Callable[[Floats, _Sketch | None], Floats],
+    progress: _Progress | None,
+    /,
+) -> _LinearFit: ...

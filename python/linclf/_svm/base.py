@@ -30,16 +30,17 @@ from linclf._validation import (
 from linclf._weights import check_sample_weight
 
 if TYPE_CHECKING:
-    from linclf._linclf import _Kernel, _Output, _Settings, _Solution
+    from linclf._linclf import _Formulation, _Kernel, _Output, _Settings, _Solution
 
 KernelFunction = Callable[[Any, Any], Any]
 
 ALTERED = "The internal representation of the model was altered"
+NO_SIGMOIDS = np.empty(0)
 _SPARSE_GRAM = "Sparse precomputed kernels are not supported."
 
 
 class KernelSVM(Estimator):
-    """Base of the kernel SVMs. A subclass encodes y and calls its own solver."""
+    """Base of the kernel SVMs. A subclass encodes y and names its formulation."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "kernel": [StrOptions({"linear", "poly", "rbf", "sigmoid", "precomputed"}), callable],
@@ -138,8 +139,29 @@ class KernelSVM(Estimator):
             "max_iter": int(self.max_iter),
         }
 
+    def _solve(
+        self, X: Matrix, formulation: _Formulation, weights: Floats, kernel: _Kernel
+    ) -> None:
+        """Fit the model, and warn if the solver stopped early."""
+        (solution,) = _linclf.fit_svm(
+            X, formulation, weights, kernel, self._settings(), self._start(), None, thread_count()
+        )
+        self._store(X, kernel, solution)
+        if self.fit_status_:
+            self._warn_not_converged(solution)
+
+    def _start(self) -> tuple[NDArray[np.int32], Floats] | None:
+        """Return the last fit's coefficients under ``warm_start``. Rust makes them feasible."""
+        if not (getattr(self, "warm_start", False) and self.__sklearn_is_fitted__()):
+            return None
+        return (
+            np.require(self.support_, np.int32, ("C", "A")),
+            np.require(layout.dense_dual_coef(self.dual_coef_), np.float64, ("C", "A")),
+        )
+
     def _store(self, X: Matrix, kernel: _Kernel, solution: _Solution) -> None:
-        """Turn the solver's result into fitted attributes, and warn if it stopped early."""
+        """Turn the solver's result into fitted attributes."""
+        self.n_iter_: Any = int(solution["n_iter"][0])
         self.support_ = solution["support"]
         self.n_support_ = solution["n_support"]
         self.intercept_ = solution["intercept"]
@@ -155,8 +177,6 @@ class KernelSVM(Estimator):
         self._coef = solution["coef"]
         self._single_precision = solution["single_precision"]
         self._kernel: _Kernel = kernel
-        if self.fit_status_:
-            self._warn_not_converged(solution)
 
     def _warn_not_converged(self, solution: _Solution) -> None:
         cause = f"max_iter={self.max_iter}" if solution["status"] == "max_iter" else "no progress"

@@ -3,42 +3,21 @@
 from __future__ import annotations
 
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
 
-from linclf import _linclf
-from linclf._compat import Hidden, Interval, StrOptions
-from linclf._estimator import guarded_fit, only_if, public
-from linclf._svm.base import ALTERED, KernelFunction, KernelSVM
-from linclf._targets import encode_classes
-from linclf._threads import thread_count
-from linclf._typing import Floats, MatrixLike
-from linclf._weights import class_weights
+from linclf._compat import Interval
+from linclf._estimator import public
+from linclf._svm.base import KernelFunction
+from linclf._svm.classifier import KernelClassifier
 
 if TYPE_CHECKING:
-    from linclf._linclf import _Output
-
-# scikit-learn 1.9's default for `probability`. It means False, and arrives with get_params().
-_PROBABILITY_UNSET = "deprecated"
-
-
-def _wants_probability(model: Any) -> bool:
-    return bool(model.probability) and model.probability != _PROBABILITY_UNSET
-
-
-def _require_probability(model: Any) -> bool:
-    if not _wants_probability(model):
-        raise AttributeError("predict_proba is not available when probability=False")
-    return True
+    from linclf._linclf import _Formulation
 
 
 @public
-class SVC(ClassifierMixin, KernelSVM):
+class SVC(KernelClassifier):
     """Support vector classifier, a drop-in for ``sklearn.svm.SVC``.
 
     Minimises ``|w|**2 / 2 + C * sum(max(0, 1 - y * f(x)))`` in the kernel's feature space. With
@@ -106,6 +85,10 @@ class SVC(ClassifierMixin, KernelSVM):
     random_state : int, RandomState instance or None, default=None
         Seeds the folds of ``probability=True``. Nothing else is random.
 
+    warm_start : bool, default=False
+        Whether ``fit`` starts from the current dual coefficients, matched by row number. It
+        saves time after a small change of the parameters, and does not change the optimum.
+
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
@@ -158,6 +141,8 @@ class SVC(ClassifierMixin, KernelSVM):
 
     See Also
     --------
+    SVCCV : Chooses ``C`` and ``gamma`` by cross-validation.
+    NuSVC : Bounds the share of margin errors instead of pricing them.
     SVR : The same kernels, for regression.
 
     Examples
@@ -170,14 +155,12 @@ class SVC(ClassifierMixin, KernelSVM):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **KernelSVM._parameter_constraints,
+        **KernelClassifier._parameter_constraints,
         "C": [Interval(Real, 0, None, closed="right")],
-        "probability": ["boolean", Hidden(StrOptions({_PROBABILITY_UNSET}))],
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
-        "break_ties": ["boolean"],
-        "random_state": ["random_state"],
+        "warm_start": ["boolean"],
     }
+
+    warm_start = False  # for pickles older than the parameter
 
     def __init__(
         self,
@@ -197,6 +180,7 @@ class SVC(ClassifierMixin, KernelSVM):
         decision_function_shape: str = "ovr",
         break_ties: bool = False,
         random_state: int | np.random.RandomState | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -213,147 +197,7 @@ class SVC(ClassifierMixin, KernelSVM):
         self.decision_function_shape = decision_function_shape
         self.break_ties = break_ties
         self.random_state = random_state
+        self.warm_start = warm_start
 
-    @guarded_fit
-    def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the classifier. If this raises, the estimator stays as it was.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Training rows; with ``kernel="precomputed"``, their square kernel matrix.
-
-        y : array-like of shape (n_samples,)
-            Class labels.
-
-        sample_weight : array-like of shape (n_samples,), default=None
-            Factor on ``C`` for each row. A weight of k equals k copies of the row, and a
-            negative weight counts as zero.
-
-        Returns
-        -------
-        self : SVC
-            The fitted estimator.
-        """
-        X, y, weights = self._prepare_fit(X, y, sample_weight)
-        self.classes_, labels = encode_classes(y)
-        n_classes = len(self.classes_)
-        if n_classes < 2:
-            raise ValueError(
-                f"The number of classes has to be greater than one; got {n_classes} class"
-            )
-        kernel = self._resolve_kernel(X, weights)
-        self.class_weight_ = class_weights(self.class_weight, self.classes_, labels, weights)
-        if self.class_weight is not None:
-            weights = weights * np.maximum(self.class_weight_, 0.0)[labels]
-
-        solution = _linclf.fit_svc(
-            X,
-            labels,
-            n_classes,
-            weights,
-            float(self.C),
-            kernel,
-            self._settings(),
-            self._probability_seed(),
-            thread_count(),
-        )
-        self.n_iter_ = solution["n_iter"]
-        self.probA_ = solution["prob_a"]
-        self.probB_ = solution["prob_b"]
-        self._store(X, kernel, solution)
-        return self
-
-    def decision_function(self, X: MatrixLike) -> Floats:
-        """Compute the decision values of each row.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to evaluate; with ``kernel="precomputed"``, their kernel values against the
-            training rows.
-
-        Returns
-        -------
-        scores : ndarray of shape (n_samples,), (n_samples, n_classes) or (n_samples, n_pairs)
-            With two classes, one score, positive for ``classes_[1]``. With more, "ovr" gives
-            each class's votes plus a confidence within 1/3 of zero, and "ovo" gives each pair's
-            score, positive for its first class.
-        """
-        self._check_fitted()
-        if len(self.classes_) == 2:
-            return self._scores(X, "pairs").ravel()
-        return self._scores(X, "ovr" if self.decision_function_shape == "ovr" else "pairs")
-
-    def predict(self, X: MatrixLike) -> NDArray[Any]:
-        """Predict the class of each row from the decision values.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to evaluate; with ``kernel="precomputed"``, their kernel values against the
-            training rows.
-
-        Returns
-        -------
-        y_pred : ndarray of shape (n_samples,)
-            The class with the most votes.
-        """
-        self._check_fitted()
-        if self.break_ties and self.decision_function_shape == "ovo":
-            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        if self.break_ties and len(self.classes_) > 2:
-            winners = self._scores(X, "ovr").argmax(axis=1)
-        else:
-            winners = self._scores(X, "vote").ravel().astype(np.intp)
-        predictions: NDArray[Any] = self.classes_[winners]
-        return predictions
-
-    @only_if(_require_probability)
-    def predict_proba(self, X: MatrixLike) -> Floats:
-        """Estimate the probability of each class. Needs ``probability=True``.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to evaluate; with ``kernel="precomputed"``, their kernel values against the
-            training rows.
-
-        Returns
-        -------
-        probabilities : ndarray of shape (n_samples, n_classes)
-            Columns are in the order of ``classes_``, and each row sums to 1.
-        """
-        self._check_fitted()
-        if len(self.probA_) == 0:
-            raise NotFittedError(
-                "predict_proba is not available when fitted with probability=False"
-            )
-        return self._scores(X, "proba")
-
-    @only_if(_require_probability)
-    def predict_log_proba(self, X: MatrixLike) -> Floats:
-        """Estimate the log-probability of each class. Needs ``probability=True``.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to evaluate; with ``kernel="precomputed"``, their kernel values against the
-            training rows.
-
-        Returns
-        -------
-        log_probabilities : ndarray of shape (n_samples, n_classes)
-            Natural logarithms, in the order of ``classes_``.
-        """
-        return np.log(self.predict_proba(X))
-
-    def _probability_seed(self) -> int | None:
-        if not _wants_probability(self):
-            return None
-        return int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
-
-    def _scores(self, X: MatrixLike, output: _Output) -> Floats:
-        if len(self.classes_) != len(self.n_support_):
-            raise ValueError(f"{ALTERED}: classes_ and n_support_ differ in length")
-        return self._evaluate(X, output, self.probA_, self.probB_)
+    def _margin(self) -> _Formulation:
+        return {"cs": [float(self.C)]}

@@ -1,25 +1,21 @@
 """Epsilon-support vector regression."""
 
+from __future__ import annotations
+
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
-
-from linclf import _linclf
 from linclf._compat import Interval
-from linclf._estimator import guarded_fit, public
-from linclf._svm.base import KernelFunction, KernelSVM
-from linclf._targets import encode_real_targets
-from linclf._threads import thread_count
-from linclf._typing import Floats, MatrixLike
+from linclf._estimator import public
+from linclf._svm.base import KernelFunction
+from linclf._svm.regressor import KernelRegressor
 
-_NO_SIGMOIDS = np.empty(0)
+if TYPE_CHECKING:
+    from linclf._linclf import _Formulation
 
 
 @public
-class SVR(RegressorMixin, KernelSVM):
+class SVR(KernelRegressor):
     """Support vector regressor, a drop-in for ``sklearn.svm.SVR``.
 
     Minimises ``|w|**2 / 2 + C * sum(max(0, |y - f(x)| - epsilon))`` in the kernel's feature space.
@@ -70,6 +66,10 @@ class SVR(RegressorMixin, KernelSVM):
     max_iter : int, default=-1
         Most solver steps, or -1 for no limit.
 
+    warm_start : bool, default=False
+        Whether ``fit`` starts from the current dual coefficients, matched by row number. It
+        saves time after a small change of the parameters, and does not change the optimum.
+
     Attributes
     ----------
     support_ : ndarray of shape (n_SV,)
@@ -108,6 +108,7 @@ class SVR(RegressorMixin, KernelSVM):
 
     See Also
     --------
+    NuSVR : Finds ``epsilon`` from a bound on the share of errors.
     SVC : The same kernels, for classification.
 
     Examples
@@ -121,10 +122,12 @@ class SVR(RegressorMixin, KernelSVM):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **KernelSVM._parameter_constraints,
-        "C": [Interval(Real, 0, None, closed="right")],
+        **KernelRegressor._parameter_constraints,
         "epsilon": [Interval(Real, 0, None, closed="left")],
+        "warm_start": ["boolean"],
     }
+
+    warm_start = False  # for pickles older than the parameter
 
     def __init__(
         self,
@@ -140,6 +143,7 @@ class SVR(RegressorMixin, KernelSVM):
         cache_size: float = 200,
         verbose: bool | int = False,
         max_iter: int = -1,
+        warm_start: bool = False,
     ) -> None:
         self.kernel = kernel
         self.degree = degree
@@ -152,58 +156,7 @@ class SVR(RegressorMixin, KernelSVM):
         self.cache_size = cache_size
         self.verbose = verbose
         self.max_iter = max_iter
+        self.warm_start = warm_start
 
-    @guarded_fit
-    def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the regressor. If this raises, the estimator stays as it was.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Training rows; with ``kernel="precomputed"``, their square kernel matrix.
-
-        y : array-like of shape (n_samples,)
-            Target values.
-
-        sample_weight : array-like of shape (n_samples,), default=None
-            Factor on ``C`` for each row. A weight of k equals k copies of the row, and a
-            negative weight counts as zero.
-
-        Returns
-        -------
-        self : SVR
-            The fitted estimator.
-        """
-        X, y, weights = self._prepare_fit(X, y, sample_weight)
-        targets = encode_real_targets(y)
-        kernel = self._resolve_kernel(X, weights)
-        solution = _linclf.fit_svr(
-            X,
-            targets,
-            weights,
-            float(self.C),
-            float(self.epsilon),
-            kernel,
-            self._settings(),
-            thread_count(),
-        )
-        self.n_iter_ = int(solution["n_iter"][0])
-        self._store(X, kernel, solution)
-        return self
-
-    def predict(self, X: MatrixLike) -> Floats:
-        """Predict the target of each row.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Rows to evaluate; with ``kernel="precomputed"``, their kernel values against the
-            training rows.
-
-        Returns
-        -------
-        y_pred : ndarray of shape (n_samples,)
-            The predicted values.
-        """
-        self._check_fitted()
-        return self._evaluate(X, "pairs", _NO_SIGMOIDS, _NO_SIGMOIDS).ravel()
+    def _margin(self) -> _Formulation:
+        return {"epsilon": float(self.epsilon)}
