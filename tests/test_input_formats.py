@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.multiclass import check_classification_targets
 
-from linclf import SVC, LinearSVC, LogisticRegression, Perceptron
+from linclf import SVC, LinearSVC, LinearSVR, LogisticRegression, Perceptron
 from problems import classification, problem_for, seeded
 from reference import dense, scores
 
@@ -134,7 +134,7 @@ def test_type_of_labels(classes):
 
 def test_strided_and_read_only_vectors(any_estimator):
     X, y = problem_for(any_estimator)
-    least = 0 if any_estimator in (LogisticRegression, LinearSVC) else -0.2
+    least = 0 if any_estimator in (LogisticRegression, LinearSVC, LinearSVR) else -0.2
     weights = np.linspace(least, 2, len(y))
     expected = scores(seeded(any_estimator).fit(X, y, sample_weight=weights), X)
     for convert in (read_only, lambda v: v.repeat(2)[::2], pd.Series, list):
