@@ -1,4 +1,5 @@
-//! `cargo bench`: the hot loops, each on one thread. Where an element is a flop, Gelem/s is GFLOP/s.
+//! `cargo bench`: the hot loops, each on one thread.
+//! Where an element is a flop, Gelem/s is GFLOP/s.
 
 mod kernel;
 mod linear;

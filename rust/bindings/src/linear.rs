@@ -9,7 +9,7 @@ use crate::matrix::{Either, PyMatrix, slice, to_array};
 
 /// Evaluates an expression with a model whose coefficients have either float type.
 macro_rules! with_model {
-    ($coef:expr, $intercept:expr, $model:ident => $body:expr) => {
+    ($coef:expr, $intercept:expr, |$model:ident| $body:expr) => {
         match Either::<f32, f64>::new($coef, 2)? {
             Either::Narrow(coef) => {
                 let $model = Model { coef: slice(&coef)?, intercept: slice($intercept)? };
@@ -43,7 +43,7 @@ pub fn linear_values<'py>(
         name => return Err(unknown("output", name)),
     };
     let (py, x) = (coef.py(), x.view()?);
-    with_model!(coef, &intercept, model => {
+    with_model!(coef, &intercept, |model| {
         let values = detached(py, |monitor| model.values(&x, output, threads, monitor))?;
         Ok(to_array(py, values, (x.n_rows(), model.width(output))))
     })
@@ -59,6 +59,7 @@ pub fn linear_labels<'py>(
     threads: usize,
 ) -> PyResult<Bound<'py, PyArray1<isize>>> {
     let (py, x) = (coef.py(), x.view()?);
-    let labels = with_model!(coef, &intercept, model => detached(py, |monitor| model.labels(&x, threads, monitor))?);
+    let labels = with_model!(coef, &intercept, |model| detached(py, |monitor| model
+        .labels(&x, threads, monitor))?);
     Ok(labels.into_pyarray(py))
 }

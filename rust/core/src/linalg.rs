@@ -70,7 +70,7 @@ impl Cholesky {
     pub fn solve(&self, sides: &mut [f64]) {
         let columns =
             || (0..self.size).map(|k| (k, &self.factor[k * self.size + k..(k + 1) * self.size]));
-        dispatch!(simd => {
+        dispatch!(|simd| {
             for (k, column) in columns() {
                 for b in sides.chunks_exact_mut(self.size) {
                     b[k] /= column[0];

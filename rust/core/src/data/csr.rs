@@ -41,7 +41,7 @@ impl<'a> Indices<'a> {
 /// The largest column, and whether the columns of every row strictly ascend.
 fn survey(starts: &[usize], columns: &[u32]) -> (u32, bool) {
     let Some(&first) = columns.first() else { return (0, true) };
-    let (largest, descents) = dispatch!(_simd => {
+    let (largest, descents) = dispatch!(|_simd| {
         let (mut largest, mut descents) = (first, 0usize);
         for (before, column) in columns.iter().zip(&columns[1..]) {
             largest = largest.max(*column);
@@ -66,7 +66,8 @@ impl<'a, T: Float> Matrix<'a, T> {
         let starts = starts.offsets();
         ensure!(
             starts.len() == n_rows + 1 && starts[0] == 0 && starts.is_sorted(),
-            "The sparse matrix is broken: indptr must start at 0, never decrease, and have {} entries.",
+            "The sparse matrix is broken: indptr must start at 0, never decrease, and have \
+             {} entries.",
             n_rows + 1
         );
         let stored = starts[n_rows];

@@ -71,7 +71,8 @@ impl<'a, T: Float> Row<'a, T> {
 pub(super) fn check_shape(n_rows: usize, n_cols: usize) -> Result<()> {
     ensure!(
         n_rows.max(n_cols) <= MAX_DIMENSION,
-        "X has shape ({n_rows}, {n_cols}), but at most {MAX_DIMENSION} rows and columns are supported."
+        "X has shape ({n_rows}, {n_cols}), but at most {MAX_DIMENSION} rows and columns are \
+         supported."
     );
     Ok(())
 }
@@ -207,7 +208,7 @@ pub enum AnyMatrix<'a> {
 
 /// Evaluates an expression with the typed matrix inside an [`AnyMatrix`].
 macro_rules! with_matrix {
-    ($any:expr, $x:ident => $body:expr) => {
+    ($any:expr, |$x:ident| $body:expr) => {
         match $any {
             $crate::data::AnyMatrix::F32($x) => $body,
             $crate::data::AnyMatrix::F64($x) => $body,
@@ -219,26 +220,26 @@ pub(crate) use with_matrix;
 impl AnyMatrix<'_> {
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
-        with_matrix!(self, x => x.n_rows)
+        with_matrix!(self, |x| x.n_rows)
     }
 
     /// The number of columns.
     pub fn n_cols(&self) -> usize {
-        with_matrix!(self, x => x.n_cols)
+        with_matrix!(self, |x| x.n_cols)
     }
 
     /// The number of stored values.
     pub fn n_stored(&self) -> usize {
-        with_matrix!(self, x => x.values.len())
+        with_matrix!(self, |x| x.values.len())
     }
 
     /// Whether the layout is CSR.
     pub fn is_sparse(&self) -> bool {
-        with_matrix!(self, x => x.is_sparse())
+        with_matrix!(self, |x| x.is_sparse())
     }
 
     /// Fails if a value is NaN or infinite.
     pub fn check_finite(&self) -> Result<()> {
-        with_matrix!(self, x => x.check_finite())
+        with_matrix!(self, |x| x.check_finite())
     }
 }

@@ -69,7 +69,7 @@ impl<'a, X: Float> Offsets<'a, X> {
     pub fn starts(&self, rows: &[u32]) -> Vec<usize> {
         let lengths = parallel::map(rows.chunks(self.grain), |rows| {
             let (mut lengths, mut scratch) = (vec![0; rows.len()], Vec::new());
-            dispatch!(_simd => for (length, &i) in lengths.iter_mut().zip(rows) {
+            dispatch!(|_simd| for (length, &i) in lengths.iter_mut().zip(rows) {
                 let mut count = 0;
                 self.for_each(self.x.read_row(i as usize, &mut scratch), |_, _| count += 1);
                 *length = count;
@@ -97,7 +97,7 @@ impl<'a, X: Float> Offsets<'a, X> {
         parallel::map(tasks, |(rows, out)| {
             let (values, columns) = out.expect("the lengths add up");
             let (mut at, mut scratch) = (0, Vec::new());
-            dispatch!(_simd => for &i in rows {
+            dispatch!(|_simd| for &i in rows {
                 self.for_each(self.x.read_row(i as usize, &mut scratch), |column, value| {
                     (columns[at], values[at]) = (column, T::of(value * scale));
                     at += 1;

@@ -55,7 +55,8 @@ impl<T: Float> Model<'_, T> {
         let (n, count) = (x.n_rows(), self.intercept.len());
         ensure!(
             !self.coef.is_empty() && self.coef.len() == count * x.n_cols(),
-            "The internal representation of the model was altered: coef_, intercept_ and X do not agree."
+            "The internal representation of the model was altered: coef_, intercept_ and X \
+             do not agree."
         );
         check_memory(8.0 * (n * width) as f64, || "the predictions".into())?;
         let mut out = zeroed(n * width);
@@ -77,7 +78,7 @@ impl<T: Float> Model<'_, T> {
                         scores.clear();
                         scores.resize(count.max(2) * stride, 0.0);
                         let own = &mut scores[(count.max(2) - count) * stride..];
-                        with_matrix!(x, x => scorer.score(x, first..first + rows, own));
+                        with_matrix!(x, |x| scorer.score(x, first..first + rows, own));
                         ensure_finite(own, "A decision value")
                             .or_else(|error| x.check_finite().and(Err(error)))?;
                         finish(scores, stride, out);
@@ -121,7 +122,7 @@ impl<T: Float> Model<'_, T> {
     pub fn labels(&self, x: &AnyMatrix, threads: usize, monitor: &Monitor) -> Result<Vec<isize>> {
         self.map_scores(x, 1, (threads, monitor), |scores, stride, labels: &mut [isize]| {
             let (best, others) = scores.split_at_mut(stride);
-            dispatch!(_simd => for (class, line) in (1..).zip(others.chunks_exact(stride)) {
+            dispatch!(|_simd| for (class, line) in (1..).zip(others.chunks_exact(stride)) {
                 for ((label, best), &score) in labels.iter_mut().zip(&mut *best).zip(line) {
                     (*label, *best) = if score > *best { (class, score) } else { (*label, *best) };
                 }
@@ -131,7 +132,7 @@ impl<T: Float> Model<'_, T> {
 }
 
 fn log_sigmoid(scores: &mut [f64]) {
-    dispatch!(simd => for at in (0..scores.len()).step_by(lanes_at::<f64, _>(simd)) {
+    dispatch!(|simd| for at in (0..scores.len()).step_by(lanes_at::<f64, _>(simd)) {
         let z = load(simd, scores, at);
         store(simd, z.min(0.0) - ln_1p(simd, exp_negative::<f64, _>(simd, -z.abs())), scores, at);
     })
@@ -139,7 +140,7 @@ fn log_sigmoid(scores: &mut [f64]) {
 
 /// The softmax down each lane of the lines of `scores`, or its logarithm.
 fn softmax(scores: &mut [f64], stride: usize, log: bool) {
-    dispatch!(simd => for first in (0..stride).step_by(lanes_at::<f64, _>(simd)) {
+    dispatch!(|simd| for first in (0..stride).step_by(lanes_at::<f64, _>(simd)) {
         let classes = (first..scores.len()).step_by(stride);
         let (mut top, mut sum) = (load(simd, scores, first), splat(simd, 0.0));
         for at in classes.clone() {

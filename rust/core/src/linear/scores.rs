@@ -40,7 +40,7 @@ impl<'a, T: Float> Scorer<'a, T> {
             return self.add_by_panels(x, rows, scores);
         }
         let ahead = 1 + BYTES_AHEAD * x.n_rows() / (1 + size_of_val(x.values()));
-        dispatch!(simd => {
+        dispatch!(|simd| {
             for (scores, w) in scores.chunks_exact_mut(stride).zip(self.coef.chunks_exact(d)) {
                 if x.is_column_major() {
                     for (column, w) in x.values().chunks_exact(x.n_rows()).zip(w) {
@@ -78,7 +78,7 @@ impl<'a, T: Float> Scorer<'a, T> {
                 }
                 let coef = &self.coef[columns.start..];
                 dense_products(coef, d, &outputs, &self.table, &mut self.products);
-                dispatch!(simd => {
+                dispatch!(|simd| {
                     for (output, sums) in self.products.chunks_exact(width).enumerate() {
                         let scores = &mut scores[output * stride + panel * width..];
                         axpy(simd, 1.0, &sums[..ids.len()], scores);

@@ -8,7 +8,7 @@ const BLOCK: usize = 1 << 14;
 
 /// `a . b`.
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let block = |(a, b): (&[f64], &[f64])| dispatch!(simd => vector::dot(simd, a, b));
+    let block = |(a, b): (&[f64], &[f64])| dispatch!(|simd| vector::dot(simd, a, b));
     if a.len() <= BLOCK {
         return block((a, b));
     }
@@ -25,7 +25,7 @@ pub(crate) fn update(
 ) -> f64 {
     let products = parallel::map(out.chunks_mut(BLOCK).enumerate(), |(block, out)| {
         let start = block * BLOCK;
-        dispatch!(simd => {
+        dispatch!(|simd| {
             for ((out, &a), &b) in out.iter_mut().zip(&a[start..]).zip(&b[start..]) {
                 *out = f(*out, a, b);
             }

@@ -115,7 +115,7 @@ mod tests {
     fn check<T: Float>() {
         for step in 0..4000 {
             let x = T::of(f64::from(step) * -0.02137);
-            let (exp2, tanh, cube) = dispatch!(simd => {
+            let (exp2, tanh, cube) = dispatch!(|simd| {
                 let x = splat(simd, x);
                 (
                     exp2_negative::<T, _>(simd, x)[0].f64(),
@@ -139,7 +139,10 @@ mod tests {
     #[test]
     fn logarithms_match_the_standard_library() {
         for x in (0..3000).map(|step| 0.9871_f64.powi(step)) {
-            let (small, large) = dispatch!(simd => (ln_1p(simd, splat(simd, x))[0], ln(simd, splat(simd, 1.0 / x))[0]));
+            let (small, large) = dispatch!(|simd| (
+                ln_1p(simd, splat(simd, x))[0],
+                ln(simd, splat(simd, 1.0 / x))[0]
+            ));
             assert!((small - x.ln_1p()).abs() <= 4.0 * f64::EPSILON * small, "{x}");
             assert!((large - (1.0 / x).ln()).abs() <= 4.0 * f64::EPSILON * large, "{x}");
         }

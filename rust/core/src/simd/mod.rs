@@ -38,7 +38,7 @@ pub(crate) static LEVEL: LazyLock<Level> = LazyLock::new(|| {
 /// The library's own macro would also compile an SSE4.2 copy, which gains nothing over SSE2 here.
 #[cfg(target_arch = "x86_64")]
 macro_rules! dispatch {
-    ($simd:ident => $body:expr) => {
+    (|$simd:ident| $body:expr) => {
         match *$crate::simd::LEVEL {
             fearless_simd::Level::Avx512($simd) => $crate::simd::dispatch!(@at $simd, $body),
             fearless_simd::Level::Avx2($simd) => $crate::simd::dispatch!(@at $simd, $body),
@@ -56,7 +56,7 @@ macro_rules! dispatch {
 /// Evaluates an expression with a token for the chosen level.
 #[cfg(not(target_arch = "x86_64"))]
 macro_rules! dispatch {
-    ($simd:ident => $body:expr) => {
+    (|$simd:ident| $body:expr) => {
         fearless_simd::dispatch!(*$crate::simd::LEVEL, $simd => $body)
     };
 }
@@ -74,7 +74,7 @@ pub fn level_name() -> &'static str {
 
 /// Lanes in a vector of `T` at the level in use.
 pub fn lanes<T: Float>() -> usize {
-    dispatch!(simd => lanes_at::<T, _>(simd))
+    dispatch!(|simd| lanes_at::<T, _>(simd))
 }
 
 #[inline(always)]

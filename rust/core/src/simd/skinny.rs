@@ -55,7 +55,7 @@ fn tiles<X: Float, S: Simd, const R: usize, const V: usize>(
 
 /// `C += A B`, with twelve vectors of sums in registers where it can.
 fn multiply<X: Float>(a: Strided<X>, b: &[f64], c: &mut [f64], width: usize) {
-    dispatch!(simd => {
+    dispatch!(|simd| {
         let lanes = lanes_at::<f64, _>(simd);
         for first in (0..width).step_by(2 * lanes) {
             if first + lanes < width {
@@ -132,7 +132,7 @@ fn sparse<X: Float>(
     per_row: &mut [f64],
     width: usize,
 ) {
-    dispatch!(simd => for (i, own) in rows.zip(per_row.chunks_exact_mut(width)) {
+    dispatch!(|simd| for (i, own) in rows.zip(per_row.chunks_exact_mut(width)) {
         let Row::Sparse(columns, values) = x.row(i) else { unreachable!() };
         let (lanes, row) = (lanes_at::<f64, _>(simd), (columns, values));
         for first in (0..width).step_by(4 * lanes) {
@@ -184,7 +184,7 @@ pub(crate) fn add_rows<X: Float>(
 ) {
     const GROUP: usize = 4;
     let d = x.n_cols();
-    dispatch!(simd => {
+    dispatch!(|simd| {
         if x.is_column_major() {
             for (sum, column) in gradient.iter_mut().zip(x.values().chunks_exact(x.n_rows())) {
                 *sum += vector::dot(simd, &column[rows.clone()], slopes);
@@ -206,7 +206,11 @@ pub(crate) fn add_rows<X: Float>(
                 let start = (rows.start + r as usize) * d;
                 (values[k], own[k]) = (&x.values()[start..][..d], slopes[r as usize]);
                 // These rows are in the cache, so memory is free to bring the next block.
-                prefetch(x.values().get(start + rows.len() * d..start + (rows.len() + 1) * d).unwrap_or_default());
+                prefetch(
+                    x.values()
+                        .get(start + rows.len() * d..start + (rows.len() + 1) * d)
+                        .unwrap_or_default(),
+                );
             }
             let slopes = own;
             for at in (0..whole).step_by(lanes) {
@@ -217,7 +221,8 @@ pub(crate) fn add_rows<X: Float>(
                 store(simd, sum + load(simd, gradient, at), gradient, at);
             }
             for r in 0..GROUP {
-                last[r % 2] = load_as::<f64, X, _>(simd, values[r], d - lanes).mul_add(slopes[r], last[r % 2]);
+                last[r % 2] = load_as::<f64, X, _>(simd, values[r], d - lanes)
+                    .mul_add(slopes[r], last[r % 2]);
             }
         }
         if grouped > 0 {

@@ -74,7 +74,7 @@ pub fn dense_products<T: Float>(
     table: &[T],
     out: &mut [T],
 ) {
-    dispatch!(simd => {
+    dispatch!(|simd| {
         let x = (values, stride);
         // As many rows as leave a few registers spare: AVX-512 and NEON have 32, the rest 16.
         let mut done = 0;
@@ -125,9 +125,9 @@ pub fn products<T: Float>(x: &Matrix<T>, rows: &[u32], table: &[T], lines: &[u32
     if !x.is_sparse() {
         dense_products(x.values(), x.n_cols(), rows, table, out);
     } else if lines.is_empty() {
-        dispatch!(simd => sparse_tiles(simd, x, rows, table, |column| column, out));
+        dispatch!(|simd| sparse_tiles(simd, x, rows, table, |column| column, out));
     } else {
-        dispatch!(simd => sparse_tiles(simd, x, rows, table, |c| lines[c as usize], out));
+        dispatch!(|simd| sparse_tiles(simd, x, rows, table, |c| lines[c as usize], out));
     }
 }
 
@@ -150,7 +150,7 @@ pub fn transpose<T: Float, X: Float>(
     depth: usize,
     (out, out_stride): (&mut [T], usize),
 ) {
-    dispatch!(simd => {
+    dispatch!(|simd| {
         let lanes = lanes_at::<T, _>(simd);
         let whole = if depth < lanes { 0 } else { rows.len() / lanes * lanes };
         for first in (0..whole).step_by(lanes) {

@@ -108,7 +108,7 @@ impl<X: Float> Row<'_, X> {
 
 /// Whether no value is NaN or infinite.
 pub fn all_finite<T: Float>(values: &[T]) -> bool {
-    dispatch!(_simd => {
+    dispatch!(|_simd| {
         let mut finite = true;
         for &value in values {
             finite &= value * T::ZERO == T::ZERO;
@@ -127,8 +127,8 @@ mod tests {
             let x: Vec<f32> = (0..len).map(|j| (j % 7) as f32 - 2.0).collect();
             let mut y: Vec<f64> = (0..len).map(f64::from).collect();
             let expected: f64 = x.iter().zip(&y).map(|(x, y)| x.f64() * y).sum();
-            assert_eq!(dispatch!(simd => dot(simd, &x, &y)), expected);
-            dispatch!(simd => axpy(simd, 2.0, &x, &mut y));
+            assert_eq!(dispatch!(|simd| dot(simd, &x, &y)), expected);
+            dispatch!(|simd| axpy(simd, 2.0, &x, &mut y));
             assert!((0..x.len()).all(|j| y[j] == j as f64 + 2.0 * x[j].f64()));
         }
     }

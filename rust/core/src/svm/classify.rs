@@ -36,8 +36,8 @@ impl Classes {
         for (class, members) in members.iter().enumerate() {
             ensure!(
                 !members.is_empty(),
-                "Invalid input - the class at index {class} of the sorted labels has no sample with \
-                 a positive weight. Drop its rows, or give it some weight."
+                "Invalid input - the class at index {class} of the sorted labels has no sample \
+                 with a positive weight. Drop its rows, or give it some weight."
             );
             ranges.push(rows.len()..rows.len() + members.len());
             rows.extend(members);
@@ -113,17 +113,23 @@ pub fn fit(
     training.run(|| {
         let (k, n) = (n_classes as f64, labels.len() as f64);
         check_memory(cs.len() as f64 * k * (24.0 * n + 250.0 * k), || {
-            format!("the one-vs-one models of {n_classes} classes (y may be an identifier or a quantity)")
+            format!("one model for each pair of {n_classes} classes (y may be an identifier)")
         })?;
         let classes = Classes::new(labels, n_classes, training.weights)?;
         let size = |&(i, j): &(usize, usize)| classes.ranges[i].len() + classes.ranges[j].len();
         // The largest pairs go first, so that the threads finish together.
         let mut order: Vec<_> = pairs(n_classes).collect();
         order.sort_by_key(|pair| std::cmp::Reverse(size(pair)));
-        let bounds = |c: f64| classes.rows.iter().map(|&row| training.bound(row, c)).fold(0.0, f64::max);
+        let bounds =
+            |c: f64| classes.rows.iter().map(|&row| training.bound(row, c)).fold(0.0, f64::max);
         // A path starts in the precision that suits its smallest C.
         let largest_bound = bounds(cs.iter().copied().fold(f64::INFINITY, f64::min));
-        let workload = Workload { duals: order.len(), largest: size(&order[0]), largest_bound, zero_sum: true };
+        let workload = Workload {
+            duals: order.len(),
+            largest: size(&order[0]),
+            largest_bound,
+            zero_sum: true,
+        };
         let trainer = Trainer::new(training, &classes.rows, workload)?;
         let columns = start.map(|start| start.columns(labels.len())).unwrap_or_default();
 
@@ -141,12 +147,15 @@ pub fn fit(
                     } else if let Some(start) = start {
                         let sign = if n_classes == 2 { -1.0 } else { 1.0 };
                         let column = |point: u32| columns[classes.rows[point as usize] as usize];
-                        dual.restart(points.iter().map(|&p| sign * start.coefficient(classes.coef_row(p, pair), column(p))));
+                        dual.restart(points.iter().map(|&p| {
+                            sign * start.coefficient(classes.coef_row(p, pair), column(p))
+                        }));
                     }
                     let solution = trainer.solve(&dual)?;
                     (dual, solution)
                 };
-                let sigmoid = probability_seed.map(|seed| probability::calibrate(&trainer, &dual, &solution, seed));
+                let sigmoid = probability_seed
+                    .map(|seed| probability::calibrate(&trainer, &dual, &solution, seed));
                 path.push((trainer.machine(&dual, &solution), sigmoid.transpose()?));
                 previous = Some(solution);
             }
@@ -155,8 +164,12 @@ pub fn fit(
         drop(trainer);
         solved.sort_by_key(|(pair, _)| *pair);
         let fits = cs.iter().map(|_| {
-            let (machines, sigmoids): (Vec<_>, Vec<_>) = solved.iter_mut().filter_map(|(_, path)| path.next()).unzip();
-            Ok(Fit { sigmoids: sigmoids.into_iter().flatten().collect(), ..classes.assemble(&machines)? })
+            let (machines, sigmoids): (Vec<_>, Vec<_>) =
+                solved.iter_mut().filter_map(|(_, path)| path.next()).unzip();
+            Ok(Fit {
+                sigmoids: sigmoids.into_iter().flatten().collect(),
+                ..classes.assemble(&machines)?
+            })
         });
         fits.collect()
     })

@@ -19,7 +19,7 @@ fn sum_non_zero<T: Float>(
 ) -> [f64; 2] {
     let blocks = parallel::map(parallel::ranges(x.n_rows(), BLOCK_ROWS), |rows| {
         let (mut sums, mut scratch) = ([[0.0; SUMS]; 2], Vec::new());
-        dispatch!(_simd => for i in rows.filter(|&i| weights[i] > 0.0) {
+        dispatch!(|_simd| for i in rows.filter(|&i| weights[i] > 0.0) {
             let mut add = |slot: usize, value: T| {
                 let weight = if value == T::ZERO { 0.0 } else { weights[i] };
                 let [first, second] = term(value.f64());
@@ -60,7 +60,7 @@ pub fn scale_gamma(
     parallel::run(threads, x.n_stored() as f64, monitor, || {
         let cells = total * columns;
         let [sum, size] =
-            with_matrix!(x, x => sum_non_zero(x, &weights, |value| [value, value.abs()]));
+            with_matrix!(x, |x| sum_non_zero(x, &weights, |value| [value, value.abs()]));
         ensure!(
             size == 0.0 || size / cells > 1e-140 || size.is_nan(),
             "The values of X are so small that their variance underflows. Scale X, with \
@@ -68,7 +68,7 @@ pub fn scale_gamma(
         );
         let mean = sum / cells;
         let term = |value: f64| [(value - mean) * (value - mean), 1.0];
-        let [squares, filled] = with_matrix!(x, x => sum_non_zero(x, &weights, term));
+        let [squares, filled] = with_matrix!(x, |x| sum_non_zero(x, &weights, term));
         // Without zeros `cells - filled` is rounding alone, which a large mean would magnify.
         let zeros = if cells - filled > 1e-12 * cells { cells - filled } else { 0.0 };
         let variance = (squares + zeros * mean * mean) / cells;

@@ -201,7 +201,7 @@ impl Job<'_> {
             128,
             || Scorer::new(coef, self.model.intercept),
             |scorer, rows, decisions| {
-                with_matrix!(self.x, x => scorer.score(x, rows, decisions));
+                with_matrix!(self.x, |x| scorer.score(x, rows, decisions));
                 Ok(())
             },
         )
@@ -212,14 +212,25 @@ impl Job<'_> {
         self.x.check_finite()?;
         self.for_blocks(out, 16, Vec::new, |values: &mut Vec<f64>, rows, decisions| {
             for (r, i) in rows.clone().enumerate() {
-                with_matrix!(self.x, k => {
+                with_matrix!(self.x, |k| {
                     let (down, across) = k.strides();
                     values.clear();
-                    values.extend(model.support.iter().map(|&j| k.values()[i * down + j as usize * across].f64()));
+                    values.extend(
+                        model
+                            .support
+                            .iter()
+                            .map(|&j| k.values()[i * down + j as usize * across].f64()),
+                    );
                 });
-                dispatch!(simd => for (class, range) in model.class_ranges().enumerate() {
-                    for (row, coefs) in model.dual_coef.chunks_exact(values.len().max(1)).enumerate() {
-                        let sum = crate::simd::vector::dot(simd, &values[range.clone()], &coefs[range.clone()]);
+                dispatch!(|simd| for (class, range) in model.class_ranges().enumerate() {
+                    for (row, coefs) in
+                        model.dual_coef.chunks_exact(values.len().max(1)).enumerate()
+                    {
+                        let sum = crate::simd::vector::dot(
+                            simd,
+                            &values[range.clone()],
+                            &coefs[range.clone()],
+                        );
                         decisions[model.pair_of(class, row) * rows.len() + r] += sum;
                     }
                 })
@@ -261,7 +272,7 @@ impl Job<'_> {
                         &values[..batch.len() * width],
                         sums,
                     );
-                    dispatch!(simd => for (row, sums) in sums.chunks_exact(width).enumerate() {
+                    dispatch!(|simd| for (row, sums) in sums.chunks_exact(width).enumerate() {
                         let pair = &mut decisions[model.pair_of(class, row) * rows.len()..];
                         axpy(simd, 1.0, &sums[..rows.len()], pair);
                     });
@@ -317,7 +328,7 @@ impl Job<'_> {
 /// scikit-learn gives it an exact zero in the decision function but not in the vote.
 fn tally(decisions: &[f64], k: usize, count: usize, threshold: f64) -> (Vec<f64>, Vec<f64>) {
     let (mut votes, mut sums) = (vec![0.0; k * count], vec![0.0; k * count]);
-    dispatch!(_simd => for ((i, j), decisions) in pairs(k).zip(decisions.chunks_exact(count)) {
+    dispatch!(|_simd| for ((i, j), decisions) in pairs(k).zip(decisions.chunks_exact(count)) {
         for (class, sign) in [(i, 1.0), (j, -1.0)] {
             let totals = votes[class * count..].iter_mut().zip(&mut sums[class * count..]);
             for ((votes, sum), &decision) in totals.zip(decisions) {

@@ -50,7 +50,7 @@ pub(super) fn solve(
         solved.rebalance();
     }
     let mut scores = vec![0.0; x.n_rows()];
-    with_matrix!(x, x => Scorer::new(&fit.coef, &[0.0]).score(x, 0..x.n_rows(), &mut scores));
+    with_matrix!(x, |x| Scorer::new(&fit.coef, &[0.0]).score(x, 0..x.n_rows(), &mut scores));
     Ok(Solution {
         beta: solved.variables.iter().map(|variable| variable.beta).collect(),
         residual: rows

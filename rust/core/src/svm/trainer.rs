@@ -313,9 +313,9 @@ impl<'a> Trainer<'a> {
         let terms: Vec<(u32, f64)> = terms.filter(|term| term.1 != 0.0).collect();
         let expanded = (self.keeps_coef && solution.coef.is_none()).then(|| {
             let mut w = vec![0.0; self.training.x.n_cols()];
-            with_matrix!(self.training.x, x => {
+            with_matrix!(self.training.x, |x| {
                 let mut scratch = Vec::new();
-                dispatch!(_simd => for &(point, beta) in &terms {
+                dispatch!(|_simd| for &(point, beta) in &terms {
                     let row = x.read_row(self.rows[point as usize] as usize, &mut scratch);
                     row.for_each(|column, value| w[column] += beta * value.f64());
                 })

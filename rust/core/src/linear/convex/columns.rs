@@ -46,7 +46,7 @@ impl Moments {
             "X is empty, or does not fit sample_weight."
         );
         let unit = 1.0 / total;
-        with_matrix!(x, x => Self::new(x, |i| weights.map_or(unit, |weights| weights[i] * unit)))
+        with_matrix!(x, |x| Self::new(x, |i| weights.map_or(unit, |weights| weights[i] * unit)))
     }
 
     /// The moments of the rows of `x`, whose weights `weight(row)` sum to 1.
@@ -117,7 +117,8 @@ impl Moments {
     }
 }
 
-/// For each column: the weighted sums of `value - origin`, of its square, of its size, and of 1 where stored.
+/// For each column: the weighted sums of `value - origin`, of its square, of its size, and of 1
+/// where stored.
 fn sums_about<X: Float>(
     x: &Matrix<X>,
     rows: std::ops::Range<usize>,
@@ -130,7 +131,7 @@ fn sums_about<X: Float>(
     if x.is_sparse() {
         for i in rows {
             let weight = weight(i);
-            dispatch!(_simd => x.row(i).for_each(|j, value| {
+            dispatch!(|_simd| x.row(i).for_each(|j, value| {
                 let offset = value.f64() - origin[j];
                 let terms = [offset, offset * offset, offset.abs(), 1.0];
                 sums[j] = std::array::from_fn(|k| sums[j][k] + weight * terms[k]);
@@ -139,7 +140,7 @@ fn sums_about<X: Float>(
         return sums;
     }
     let (down, across) = x.strides();
-    dispatch!(simd => {
+    dispatch!(|simd| {
         let (lanes, zero) = (lanes_at::<f64, _>(simd), splat(simd, 0.0_f64));
         let by_vectors = across == 1 && d >= lanes;
         // One set of vector sums per group of columns; the last group overlaps the one before.
@@ -155,7 +156,12 @@ fn sums_about<X: Float>(
                     let mut own = *sums;
                     for r in 0..count {
                         let offset = values[r * down + j * across].f64() - origin[j];
-                        own = [own[0] + weights[r] * offset, own[1] + weights[r] * offset * offset, own[2] + weights[r] * offset.abs(), 0.0];
+                        own = [
+                            own[0] + weights[r] * offset,
+                            own[1] + weights[r] * offset * offset,
+                            own[2] + weights[r] * offset.abs(),
+                            0.0,
+                        ];
                     }
                     *sums = own;
                 }
@@ -163,11 +169,20 @@ fn sums_about<X: Float>(
             }
             for (group, totals) in totals.chunks_exact_mut(3 * lanes).enumerate() {
                 let (first, mut own) = ((group * lanes).min(d - lanes), [zero; 3]);
-                prefetch(values.get((block * d + group * block * lanes)..).map_or(&[], |rest| &rest[..rest.len().min(block * lanes)]));
+                prefetch(
+                    values
+                        .get((block * d + group * block * lanes)..)
+                        .map_or(&[], |rest| &rest[..rest.len().min(block * lanes)]),
+                );
                 for r in 0..count {
-                    let offset = load_as::<f64, _, _>(simd, values, r * d + first) - load(simd, origin, first);
+                    let offset = load_as::<f64, _, _>(simd, values, r * d + first)
+                        - load(simd, origin, first);
                     let weighted = offset * weights[r];
-                    own = [own[0] + weighted, weighted.mul_add(offset, own[1]), own[2] + weighted.abs()];
+                    own = [
+                        own[0] + weighted,
+                        weighted.mul_add(offset, own[1]),
+                        own[2] + weighted.abs(),
+                    ];
                 }
                 for k in 0..3 {
                     store(simd, own[k] + load(simd, totals, k * lanes), totals, k * lanes);
@@ -176,7 +191,9 @@ fn sums_about<X: Float>(
         }
         for j in (0..d).filter(|_| by_vectors) {
             let group = j / lanes;
-            (0..3).for_each(|k| sums[j][k] = totals[(3 * group + k) * lanes + j - (group * lanes).min(d - lanes)]);
+            (0..3).for_each(|k| {
+                sums[j][k] = totals[(3 * group + k) * lanes + j - (group * lanes).min(d - lanes)]
+            });
         }
     });
     sums

@@ -96,9 +96,13 @@ impl<'a> Gatherer<'a> {
         let (size, (down, across)) = (self.shear.len(), x.strides());
         let mut chunk = Buffer::zeroed(CHUNK_ROWS.min(rows.len()) * size);
         for rows in rows.chunks(CHUNK_ROWS) {
-            dispatch!(_simd => for (r, line) in chunk.chunks_exact_mut(size).take(rows.len()).enumerate() {
+            dispatch!(|_simd| for (r, line) in
+                chunk.chunks_exact_mut(size).take(rows.len()).enumerate()
+            {
                 let (i, root) = (rows[r].0 as usize, rows[r].1.sqrt());
-                if let Some(&(soon, _)) = rows.get(r + 1 + 512 / x.n_cols().max(32)).filter(|_| !x.is_column_major()) {
+                if let Some(&(soon, _)) =
+                    rows.get(r + 1 + 512 / x.n_cols().max(32)).filter(|_| !x.is_column_major())
+                {
                     prefetch(x.row(soon as usize).values());
                 }
                 if x.is_sparse() {
@@ -108,15 +112,21 @@ impl<'a> Gatherer<'a> {
                         line[place.min(size - 1)] = value.f64();
                     });
                 } else if let Some(columns) = self.columns {
-                    line.iter_mut().zip(columns).for_each(|(to, &j)| *to = x.values()[i * down + j as usize * across].f64());
+                    line.iter_mut().zip(columns).for_each(|(to, &j)| {
+                        *to = x.values()[i * down + j as usize * across].f64()
+                    });
                 } else if across == 1 {
                     line.iter_mut().zip(x.row(i).values()).for_each(|(to, from)| *to = from.f64());
                 } else {
-                    line.iter_mut().zip(x.values()[i..].iter().step_by(across)).for_each(|(to, from)| *to = from.f64());
+                    line.iter_mut()
+                        .zip(x.values()[i..].iter().step_by(across))
+                        .for_each(|(to, from)| *to = from.f64());
                 }
                 line[size - 1] = self.constant;
                 let pivot = line[self.pivot];
-                line.iter_mut().zip(&self.shear).for_each(|(value, shear)| *value = (*value - shear * pivot) * root);
+                line.iter_mut()
+                    .zip(&self.shear)
+                    .for_each(|(value, shear)| *value = (*value - shear * pivot) * root);
             });
             add_gram(&chunk[..rows.len() * size], size, gram);
             shard.examples.monitor.check()?;
@@ -141,10 +151,11 @@ impl Shard<'_> {
             grain,
             || (),
             |(), start, leverage| {
-                with_matrix!(self.examples.x, x => {
+                with_matrix!(self.examples.x, |x| {
                     let mut scratch = Vec::new();
-                    dispatch!(simd => for (i, leverage) in (start..).zip(&mut *leverage) {
-                        let norm = scaled_norm(simd, x.read_row(i, &mut scratch), &centre, &scale, origin);
+                    dispatch!(|simd| for (i, leverage) in (start..).zip(&mut *leverage) {
+                        let norm =
+                            scaled_norm(simd, x.read_row(i, &mut scratch), &centre, &scale, origin);
                         *leverage = 1.0 + norm.clamp(0.0, 1e30) as f32;
                     })
                 });
@@ -173,7 +184,7 @@ impl Shard<'_> {
                 for (r, (line, &(i, _))) in scores.chunks_exact_mut(width).zip(rows).enumerate() {
                     let i = i as usize;
                     line.copy_from_slice(intercept);
-                    with_matrix!(examples.x, matrix => {
+                    with_matrix!(examples.x, |matrix| {
                         if let Some(soon) = rows.get(r + 6).filter(|_| !matrix.is_column_major()) {
                             prefetch(matrix.row(soon.0 as usize).values());
                         }
@@ -245,7 +256,9 @@ impl Shard<'_> {
         let mut pool = sample(&self.curvature, &self.leverage, sketch.rows.min(limit));
         let gatherer = Gatherer::new(self, basis, columns);
         let size = gatherer.shear.len();
-        let gram = |rows: &[(u32, f64)], out: &mut [f64]| with_matrix!(self.examples.x, x => gatherer.gram(x, rows, self, out));
+        let gram = |rows: &[(u32, f64)], out: &mut [f64]| {
+            with_matrix!(self.examples.x, |x| gatherer.gram(x, rows, self, out))
+        };
 
         let mut grams: Vec<f64>;
         if sketch.coupling == Coupling::Shared {
@@ -300,7 +313,7 @@ impl Shard<'_> {
                         .collect();
                     // Half of the rows are shared out evenly, and half by weight.
                     let share = 0.5 / count as f64
-                        + (dispatch!(simd => vector::dot(simd, &leverage, &weights)) / whole)
+                        + (dispatch!(|simd| vector::dot(simd, &leverage, &weights)) / whole)
                             .min(0.5);
                     let chosen = sample(&weights, &leverage, sketch.rows * share);
                     let rows: Vec<_> = chosen
@@ -353,10 +366,15 @@ pub(super) fn laplacian(grams: &[f64], classes: usize, size: usize) -> Vec<f64> 
     let order = classes * size;
     let mut hessian: Vec<f64> = zeroed(order * order);
     let pairs = (0..classes).flat_map(|c| (c + 1..classes).map(move |e| (c, e)));
-    dispatch!(simd => for ((c, e), gram) in pairs.zip(grams.chunks_exact(size * size)) {
+    dispatch!(|simd| for ((c, e), gram) in pairs.zip(grams.chunks_exact(size * size)) {
         for (row, column, sign) in [(c, c, 1.0), (e, e, 1.0), (c, e, -1.0), (e, c, -1.0)] {
             for (j, line) in gram.chunks_exact(size).enumerate() {
-                vector::axpy(simd, sign, line, &mut hessian[(row * size + j) * order + column * size..]);
+                vector::axpy(
+                    simd,
+                    sign,
+                    line,
+                    &mut hessian[(row * size + j) * order + column * size..],
+                );
             }
         }
     });

@@ -118,7 +118,7 @@ impl<X: Float> Solver<'_, X> {
 pub(super) fn squared_norms<X: Float>(x: &Matrix<X>) -> Vec<f64> {
     let blocks = crate::parallel::map(crate::parallel::ranges(x.n_rows(), 512), |rows| {
         let (mut norms, mut wide) = (Vec::new(), Vec::new());
-        dispatch!(simd => for i in rows {
+        dispatch!(|simd| for i in rows {
             wide.clear();
             wide.extend(x.row(i).values().iter().map(|value| value.f64()));
             norms.push(dot(simd, &wide, &wide));
@@ -163,8 +163,7 @@ pub(super) fn solve<X: Float>(
         let mut totals = Totals::default();
         rng.shuffle(&mut all[..active]);
         passes += (active as f64 / all.len() as f64).max(0.02);
-        active =
-            dispatch!(simd => solver.visit(simd, &mut all[..active], true, slack, &mut totals));
+        active = dispatch!(|simd| solver.visit(simd, &mut all[..active], true, slack, &mut totals));
         examples.monitor.check()?;
         let penalty = |solver: &Solver<X>| {
             let on_intercept =
@@ -177,7 +176,7 @@ pub(super) fn solve<X: Float>(
             continue;
         }
         let mut totals = Totals::default();
-        active = dispatch!(simd => solver.visit(simd, &mut all, false, slack, &mut totals));
+        active = dispatch!(|simd| solver.visit(simd, &mut all, false, slack, &mut totals));
         passes += 1.0;
         let improved = totals.loss + penalty(&solver) < primal;
         primal = totals.loss + penalty(&solver);

@@ -76,14 +76,15 @@ pub(super) struct Block<'a> {
 impl Block<'_> {
     /// A loss of one score. `epsilon` is given for a regression.
     pub fn binary(self, loss: Loss, epsilon: Option<f64>) -> Sums {
-        dispatch!(simd => {
+        dispatch!(|simd| {
             let (zero, one) = (splat(simd, 0.0_f64), splat(simd, 1.0_f64));
             let mut sums = [zero; 5];
             for at in (0..self.weights.len()).step_by(lanes_at::<f64, _>(simd)) {
                 let (z, y) = (load(simd, self.scores, at), load(simd, self.targets, at));
                 let weight = load(simd, self.weights, at);
                 // The range of the dual variable, which has the sign of the error `y - z`.
-                let (low, high) = if epsilon.is_some() { (-one, one) } else { (y.min(zero), y.max(zero)) };
+                let (low, high) =
+                    if epsilon.is_some() { (-one, one) } else { (y.min(zero), y.max(zero)) };
                 let (error, epsilon) = (y - z, epsilon.unwrap_or(0.0));
                 let excess = ((error * high).max(error * low) - epsilon).max(zero);
                 let (value, pull, curvature) = match loss {
@@ -92,7 +93,8 @@ impl Block<'_> {
                         (excess * excess, (excess + excess).copysign(error), curvature)
                     }
                     Loss::Hinge => {
-                        let (multiplier, sharpness) = (load(simd, self.duals, at), 1.0 / self.smoothing);
+                        let (multiplier, sharpness) =
+                            (load(simd, self.duals, at), 1.0 / self.smoothing);
                         let wish = error.mul_add(sharpness, multiplier);
                         let size = wish.abs() - epsilon * sharpness;
                         let free = size.max(zero).copysign(wish);
@@ -103,7 +105,11 @@ impl Block<'_> {
                         sums[4] = (excess - attained).mul_add(weight, sums[4]);
                         let inside = size.simd_ge(zero) & free.simd_ge(low) & free.simd_le(high);
                         let moved = dual - multiplier;
-                        (attained - moved * moved * (self.smoothing / 2.0), dual, inside.select(one * sharpness, zero))
+                        (
+                            attained - moved * moved * (self.smoothing / 2.0),
+                            dual,
+                            inside.select(one * sharpness, zero),
+                        )
                     }
                     _ => {
                         let margin = y * z;
@@ -147,18 +153,22 @@ impl Block<'_> {
     /// Each stage runs over all the rows, so that the latencies of different rows overlap.
     fn multinomial(&mut self, classes: usize, width: usize) -> Sums {
         let mut totals = [1.0; super::shard::MAX_BLOCK_ROWS];
-        dispatch!(simd => {
+        dispatch!(|simd| {
             let (lanes, zero) = (lanes_at::<f64, _>(simd), splat(simd, 0.0_f64));
             let (index, mut loss) = (iota::<f64, _>(simd), zero);
             for (r, line) in self.scores.chunks_exact_mut(width).enumerate() {
                 let mut top = splat(simd, f64::NEG_INFINITY);
                 for at in (0..classes).step_by(lanes) {
-                    top = index.simd_lt((classes - at) as f64).select(top.max(load(simd, line, at)), top);
+                    top = index
+                        .simd_lt((classes - at) as f64)
+                        .select(top.max(load(simd, line, at)), top);
                 }
                 let top = top.reduce_max();
                 for at in (0..classes).step_by(lanes) {
                     let shifted = load(simd, line, at) - top;
-                    loss -= index.simd_eq(self.targets[r] - at as f64).select(shifted * self.weights[r], zero);
+                    loss -= index
+                        .simd_eq(self.targets[r] - at as f64)
+                        .select(shifted * self.weights[r], zero);
                     store(simd, shifted, line, at);
                 }
             }

@@ -78,7 +78,8 @@ impl Fit {
     pub(super) fn check(&self, scores: usize, d: usize) -> Result<()> {
         ensure!(
             self.intercept.len() == scores && self.coef.len() == scores * d,
-            "The model to start from does not have the {scores} x {d} coefficients that this data needs."
+            "The model to start from does not have the {scores} x {d} coefficients that \
+             this data needs."
         );
         Ok(())
     }

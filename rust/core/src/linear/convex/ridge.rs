@@ -87,26 +87,29 @@ impl Basis {
     ) -> [f64; 2] {
         let (pivot, lines) =
             (&gradient[self.pivot * width..][..width], (TASK_VALUES / width).max(1));
-        let parts = parallel::map(
-            gradient.chunks(lines * width).enumerate(),
-            |(task, gradient)| {
+        let parts =
+            parallel::map(gradient.chunks(lines * width).enumerate(), |(task, gradient)| {
                 let mut sums = [0.0; 2];
                 let mut line = vec![0.0; width];
-                dispatch!(simd => for (j, own) in (task * lines..).zip(gradient.chunks_exact(width)) {
-                    let square = if width == 1 {
-                        (own[0] - self.shear[j] * pivot[0]).powi(2)
-                    } else {
-                        line.iter_mut().zip(own).zip(pivot).for_each(|((to, own), pivot)| *to = own - self.shear[j] * pivot);
-                        dot(simd, &line, &line)
-                    };
-                    if square > 0.0 {
-                        let factors = f(j);
-                        sums = [sums[0] + square * factors[0], sums[1] + square * factors[1]];
+                dispatch!(
+                    |simd| for (j, own) in (task * lines..).zip(gradient.chunks_exact(width)) {
+                        let square = if width == 1 {
+                            (own[0] - self.shear[j] * pivot[0]).powi(2)
+                        } else {
+                            line.iter_mut()
+                                .zip(own)
+                                .zip(pivot)
+                                .for_each(|((to, own), pivot)| *to = own - self.shear[j] * pivot);
+                            dot(simd, &line, &line)
+                        };
+                        if square > 0.0 {
+                            let factors = f(j);
+                            sums = [sums[0] + square * factors[0], sums[1] + square * factors[1]];
+                        }
                     }
-                });
+                );
                 sums
-            },
-        );
+            });
         [0, 1].map(|k| parts.iter().map(|part| part[k]).sum())
     }
 
@@ -261,19 +264,24 @@ impl<R: Rows> Objective for Regularised<'_, R> {
                 centre(line);
             }
         }
-        let parts = parallel::map(
-            vector.chunks_mut(lines * width).enumerate(),
-            |(task, vector)| {
+        let parts =
+            parallel::map(vector.chunks_mut(lines * width).enumerate(), |(task, vector)| {
                 let (shear, mut back) =
                     (&basis.shear[task * lines..][..vector.len() / width], vec![0.0; width]);
-                dispatch!(simd => {
+                dispatch!(|simd| {
                     if let Metric::Diagonal(inverse) = metric {
                         let factors = shear.iter().zip(&inverse[task * lines..]);
                         if width == 1 {
-                            vector.iter_mut().zip(factors).for_each(|(v, (shear, inverse))| *v = (*v - shear * pivot[0]) * inverse);
+                            vector.iter_mut().zip(factors).for_each(|(v, (shear, inverse))| {
+                                *v = (*v - shear * pivot[0]) * inverse
+                            });
                         } else {
-                            for (line, (shear, inverse)) in vector.chunks_exact_mut(width).zip(factors) {
-                                line.iter_mut().zip(&pivot).for_each(|(v, pivot)| *v = (*v - shear * pivot) * inverse);
+                            for (line, (shear, inverse)) in
+                                vector.chunks_exact_mut(width).zip(factors)
+                            {
+                                line.iter_mut()
+                                    .zip(&pivot)
+                                    .for_each(|(v, pivot)| *v = (*v - shear * pivot) * inverse);
                             }
                         }
                     }
@@ -286,8 +294,7 @@ impl<R: Rows> Objective for Regularised<'_, R> {
                     }
                 });
                 back
-            },
-        );
+            });
         let line = &mut vector[basis.pivot * width..][..width];
         parts
             .iter()

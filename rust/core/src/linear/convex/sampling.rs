@@ -23,11 +23,12 @@ pub(super) fn sample(weights: &[f64], leverage: &[f32], count: f64) -> Vec<(u32,
     let mut scale = 0.0;
     for _ in 0..6 {
         let sums = parallel::map(blocks(), |(weights, leverage)| {
-            dispatch!(simd => {
+            dispatch!(|simd| {
                 let (zero, one) = (splat(simd, 0.0_f64), splat(simd, 1.0_f64));
                 let (mut certain, mut rest) = (zero, zero);
                 for at in (0..weights.len()).step_by(lanes_at::<f64, _>(simd)) {
-                    let importance = load(simd, weights, at) * load_as::<f64, _, _>(simd, leverage, at);
+                    let importance =
+                        load(simd, weights, at) * load_as::<f64, _, _>(simd, leverage, at);
                     let is_certain = (importance * scale).simd_ge(one);
                     certain += is_certain.select(one, zero);
                     rest += is_certain.select(zero, importance);
@@ -43,10 +44,12 @@ pub(super) fn sample(weights: &[f64], leverage: &[f32], count: f64) -> Vec<(u32,
     }
     let chosen = parallel::map(blocks().enumerate(), |(block, (weights, leverage))| {
         let mut chosen = Vec::new();
-        dispatch!(simd => for at in (0..weights.len()).step_by(lanes_at::<f64, _>(simd)) {
+        dispatch!(|simd| for at in (0..weights.len()).step_by(lanes_at::<f64, _>(simd)) {
             let first = block * BLOCK + at;
             let chance = load(simd, weights, at) * load_as::<f64, _, _>(simd, leverage, at) * scale;
-            let mut mask = chance.simd_gt(((iota::<f64, _>(simd) + (first + 1) as f64) * GOLDEN).fract()).to_bitmask();
+            let mut mask = chance
+                .simd_gt(((iota::<f64, _>(simd) + (first + 1) as f64) * GOLDEN).fract())
+                .to_bitmask();
             while mask != 0 {
                 let lane = mask.trailing_zeros() as usize;
                 chosen.push(((first + lane) as u32, (1.0 / chance[lane]).max(1.0)));

@@ -46,7 +46,8 @@ impl Settings {
         ensure!(
             (1e-200..1e200).contains(&strength)
                 || (strength < 1.0 && matches!(self.loss, Loss::Logistic | Loss::Multinomial)),
-            "C times the total weight is {:.1e}, which is too extreme to fit. Rescale C or the weights.",
+            "C times the total weight is {:.1e}, which is too extreme to fit. Rescale C or \
+             the weights.",
             self.c * total_weight
         );
         let (l2, l1) = (strength * (1.0 - self.l1_ratio), strength * self.l1_ratio);

@@ -210,10 +210,9 @@ impl<'a> Shard<'a> {
             multipliers,
             gradient,
         });
-        let results = parallel::map(
-            parts,
-            |part| with_matrix!(examples.x, matrix => part.sum(&examples, matrix, x, smoothing, advance)),
-        );
+        let results = parallel::map(parts, |part| {
+            with_matrix!(examples.x, |matrix| part.sum(&examples, matrix, x, smoothing, advance))
+        });
         let mut sums = Sums::default();
         for partial in &self.partial[..results.len() - 1] {
             update(gradient, (partial, partial), &[], |sum, part, _| sum + part);

@@ -194,11 +194,11 @@ impl<'a> Training<'a> {
                     norms: Vec::new(),
                     transpose: OnceLock::new(),
                 };
-                let by_rows = with_matrix!(x, x => !x.is_column_major());
+                let by_rows = with_matrix!(x, |x| !x.is_column_major());
                 let has_dual =
                     matches!(loss, Loss::Hinge | Loss::SquaredHinge) && path[0].l1_ratio == 0.0;
                 if has_dual && by_rows && start.is_none() && is_wide {
-                    prepared.norms = with_matrix!(x, x => dual::squared_norms(x));
+                    prepared.norms = with_matrix!(x, |x| dual::squared_norms(x));
                     ensure_finite(&prepared.norms, "The squared norm of a row of X")
                         .or_else(|error| self.x.check_finite().and(Err(error)))?;
                 } else {
@@ -279,7 +279,14 @@ impl Prepared<'_> {
             && stopping.max_iter > 0
         {
             let (value, gap);
-            (value, gap, spent) = with_matrix!(matrix, m => dual::solve(&examples, m, &self.norms, penalty.ridge, &mut x, stopping))?;
+            (value, gap, spent) = with_matrix!(matrix, |m| dual::solve(
+                &examples,
+                m,
+                &self.norms,
+                penalty.ridge,
+                &mut x,
+                stopping
+            ))?;
             if gap <= stopping.goal.max(optim::ROUNDING) || spent == stopping.max_iter {
                 observer(&x, gap)?;
                 return Ok(Fit::new(

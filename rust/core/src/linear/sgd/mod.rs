@@ -195,7 +195,8 @@ impl Training<'_> {
                 && model.coef.len() == problems * x.n_cols()
                 && model.average_coef.len() == averaged * model.coef.len()
                 && model.average_intercept.len() == averaged * problems,
-            "The internal representation of the model was altered: coef_, intercept_ and X do not agree."
+            "The internal representation of the model was altered: coef_, intercept_ and X \
+             do not agree."
         );
         Ok(())
     }

@@ -92,13 +92,13 @@ impl<T: Float> Run<'_, T> {
             }
             let mut totals = Totals { loss: LossSum::ZERO, penalty: 0.0 };
             for examples in visits.chunks(steps_per_check) {
-                totals = dispatch!(simd => self.steps(simd, examples, totals));
+                totals = dispatch!(|simd| self.steps(simd, examples, totals));
                 monitor.check()?;
             }
             if !(self.intercept.is_finite() && self.weights.is_finite()) {
                 return Err(Error::Invalid(format!(
-                    "Floating-point under-/overflow occurred at epoch #{epochs}. Scaling input data \
-                     with StandardScaler or MinMaxScaler might help."
+                    "Floating-point under-/overflow occurred at epoch #{epochs}. Scaling input \
+                     data with StandardScaler or MinMaxScaler might help."
                 )));
             }
 
@@ -188,7 +188,7 @@ impl<T: Float> Run<'_, T> {
     }
 
     fn raw_dot(&self, row: Row<T>) -> f64 {
-        dispatch!(simd => self.weights.raw_dot(simd, row))
+        dispatch!(|simd| self.weights.raw_dot(simd, row))
     }
 
     /// The weighted accuracy on held-out rows. Like scikit-learn's, it leaves out the pending

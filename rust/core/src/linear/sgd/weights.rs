@@ -28,7 +28,7 @@ impl Pending {
     /// Applies the factors. `average` is empty if there is none.
     pub fn fold<T: Float>(self, values: &mut [T], average: &mut [T]) {
         let (scale, a, inverse_b) = (T::of(self.scale), T::of(self.a), T::of(1.0 / self.b));
-        dispatch!(_simd => {
+        dispatch!(|_simd| {
             for (mean, &value) in average.iter_mut().zip(&*values) {
                 *mean = (*mean + a * value) * inverse_b;
             }
@@ -98,7 +98,7 @@ impl<'a, T: Float> Weights<'a, T> {
         l1: bool,
         measure: bool,
     ) -> Self {
-        let norms = if measure { dispatch!(simd => norms(simd, values)) } else { (0.0, 0.0) };
+        let norms = if measure { dispatch!(|simd| norms(simd, values)) } else { (0.0, 0.0) };
         let own = (columns - 1) % lanes::<T>();
         let last_lanes = std::array::from_fn(|lane| T::from(lane <= own));
         let paid = if l1 { Buffer::zeroed(values.len()) } else { Buffer::default() };

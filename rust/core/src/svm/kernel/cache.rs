@@ -157,7 +157,7 @@ impl<'a, T: Float> Cache<'a, T> {
             grain,
             || (),
             |(), start, residual| {
-                dispatch!(simd => for (&source, &coef) in sources.iter().zip(coefs) {
+                dispatch!(|simd| for (&source, &coef) in sources.iter().zip(coefs) {
                     axpy(simd, -coef, &self.row(source)[start..start + residual.len()], residual);
                 });
                 Ok(())

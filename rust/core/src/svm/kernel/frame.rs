@@ -93,11 +93,11 @@ impl Frame {
         let count = rows.len().min(SAMPLE_ROWS);
         let sample: Vec<usize> =
             (0..count).map(|k| rows[k * rows.len() / count] as usize).collect();
-        let (centre, differing) = with_matrix!(x, x => medians(x, &sample, centred));
+        let (centre, differing) = with_matrix!(x, |x| medians(x, &sample, centred));
         let sparse_cost = SPARSE_COST * differing as f64 / count.max(1) as f64;
         let sparse = sparse_cost < x.n_cols() as f64;
         let used_columns = (sparse && x.n_cols() > MAX_PLAIN_WIDTH.max(x.n_stored())).then(|| {
-            let mut columns = with_matrix!(x, x => x.columns().to_vec());
+            let mut columns = with_matrix!(x, |x| x.columns().to_vec());
             columns.sort_unstable();
             columns.dedup();
             columns
@@ -119,7 +119,7 @@ impl Frame {
     pub fn pack<T: Float>(&self, x: &AnyMatrix, rows: &[u32], accuracy: f64) -> Result<Points<T>> {
         let bytes = rows.len() as f64 * self.cost * size_of::<T>() as f64;
         check_memory(bytes, || "a packed copy of X".into())?;
-        let rows: Matrix<T> = with_matrix!(x, x => {
+        let rows: Matrix<T> = with_matrix!(x, |x| {
             if self.sparse { self.pack_sparse(x, rows) } else { self.pack_dense(x, rows)? }
         });
         let mut half_norms = vec![T::ZERO; rows.n_rows()];
@@ -128,7 +128,7 @@ impl Frame {
             self.grain(),
             || (),
             |(), start, norms| {
-                dispatch!(simd => for (i, norm) in norms.iter_mut().enumerate() {
+                dispatch!(|simd| for (i, norm) in norms.iter_mut().enumerate() {
                     let values = rows.row(start + i).values();
                     *norm = dot(simd, values, values) * T::of(0.5);
                 });
@@ -158,14 +158,16 @@ impl Frame {
         let centre = spread(&self.centre, d);
         let mut values = zeroed(rows.len() * d);
         parallel::for_chunks(&mut values, self.grain() * d, Vec::new, |scratch, start, chunk| {
-            dispatch!(_simd => for (out, &i) in chunk.chunks_exact_mut(d).zip(&rows[start / d..]) {
+            dispatch!(|_simd| for (out, &i) in chunk.chunks_exact_mut(d).zip(&rows[start / d..]) {
                 let row = x.read_row(i as usize, scratch);
                 if let Row::Dense(values) = row {
                     for ((out, value), centre) in out.iter_mut().zip(values).zip(&centre) {
                         *out = T::of((value.f64() - centre) * scale);
                     }
                 } else {
-                    out.iter_mut().zip(&centre).for_each(|(out, c)| *out = T::of((0.0 - c) * scale));
+                    out.iter_mut()
+                        .zip(&centre)
+                        .for_each(|(out, c)| *out = T::of((0.0 - c) * scale));
                     row.for_each(|j, value| out[j] = T::of((value.f64() - centre[j]) * scale));
                 }
             });

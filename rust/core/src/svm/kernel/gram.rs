@@ -69,7 +69,7 @@ impl<'a, T: Float> Gram<'a, T> {
         match self.source {
             Source::Points(points) => points.kernel.bound(points.half_norms[point].f64()),
             Source::Precomputed(matrix) => {
-                with_matrix!(matrix, k => k.values()[point * k.n_cols() + point].f64().abs())
+                with_matrix!(matrix, |k| k.values()[point * k.n_cols() + point].f64().abs())
             }
         }
     }
@@ -115,9 +115,11 @@ impl<'a, T: Float> Gram<'a, T> {
                             block.chunks_exact_mut(stride).zip(&members[start / stride..])
                         {
                             line[members.len()..].fill(T::ZERO);
-                            with_matrix!(matrix, k => {
+                            with_matrix!(matrix, |k| {
                                 let row = &k.values()[i as usize * k.n_cols()..];
-                                line.iter_mut().zip(members).for_each(|(to, &j)| *to = row[j as usize].cast());
+                                line.iter_mut()
+                                    .zip(members)
+                                    .for_each(|(to, &j)| *to = row[j as usize].cast());
                             });
                         }
                         Ok(())
@@ -164,19 +166,24 @@ impl<'a, T: Float> Gram<'a, T> {
                     grain,
                     || (),
                     |(), start, residual| {
-                        with_matrix!(matrix, k => for (&source, coef) in sources.iter().zip(coefs) {
-                            let row = &k.values()[source as usize * k.n_cols()..];
-                            for (residual, &target) in residual.iter_mut().zip(&targets[start..]) {
-                                *residual -= coef * row[target as usize].f64();
+                        with_matrix!(
+                            matrix,
+                            |k| for (&source, coef) in sources.iter().zip(coefs) {
+                                let row = &k.values()[source as usize * k.n_cols()..];
+                                for (residual, &target) in
+                                    residual.iter_mut().zip(&targets[start..])
+                                {
+                                    *residual -= coef * row[target as usize].f64();
+                                }
                             }
-                        });
+                        );
                         self.monitor.check()
                     },
                 )
             }
             Source::Points(points) if points.kernel == Kernel::Linear => {
                 let mut w = vec![0.0; points.rows.n_cols()];
-                dispatch!(simd => for (&source, &coef) in sources.iter().zip(coefs) {
+                dispatch!(|simd| for (&source, &coef) in sources.iter().zip(coefs) {
                     points.rows.row(source as usize).add_to(simd, coef, &mut w);
                 });
                 let grain = parallel::grain(2.0 + points.cost / 8.0);
@@ -185,7 +192,9 @@ impl<'a, T: Float> Gram<'a, T> {
                     grain,
                     || (),
                     |(), start, residual| {
-                        dispatch!(simd => for (residual, &t) in residual.iter_mut().zip(&targets[start..]) {
+                        dispatch!(|simd| for (residual, &t) in
+                            residual.iter_mut().zip(&targets[start..])
+                        {
                             *residual -= points.rows.row(t as usize).dot(simd, &w);
                         });
                         Ok(())
@@ -229,7 +238,7 @@ impl<'a, T: Float> Gram<'a, T> {
                         add_weighted(&tile[..rows.len() * width], coefs, sums);
                     }
                 }
-                dispatch!(simd => for (r, residual) in residual.iter_mut().enumerate() {
+                dispatch!(|simd| for (r, residual) in residual.iter_mut().enumerate() {
                     *residual -= load(simd, sums, r * lanes).reduce_sum().f64();
                 });
             }
@@ -240,7 +249,7 @@ impl<'a, T: Float> Gram<'a, T> {
 
 /// Adds each line of `tile`, weighted lane by lane, to one vector of `sums`.
 fn add_weighted<T: Float>(tile: &[T], coefs: &[T], sums: &mut [T]) {
-    dispatch!(simd => {
+    dispatch!(|simd| {
         let lanes = lanes_at::<T, _>(simd);
         let coefs = &coefs[..PANEL_VECTORS * lanes];
         for (line, sums) in tile.chunks_exact(coefs.len()).zip(sums.chunks_exact_mut(lanes)) {

@@ -95,18 +95,27 @@ impl<T: Float> Panel<T> {
     pub fn evaluate(&self, own: &Points<T>, x: &Points<T>, rows: &[u32], out: &mut [T]) {
         let out = &mut out[..rows.len() * panel_width::<T>()];
         products(&x.rows, rows, &self.table, &self.lines, out);
-        dispatch!(simd => {
+        dispatch!(|simd| {
             let starts = (0..out.len()).step_by(lanes_at::<T, _>(simd));
             match x.kernel {
                 Kernel::Linear | Kernel::Precomputed => {}
                 Kernel::Rbf { .. } => self.products_to_rbf(simd, own, x, rows, out),
-                Kernel::Polynomial { coef0, degree, .. } => for at in starts {
-                    let base = load(simd, out, at) + T::of(coef0);
-                    store(simd, power::<T, _>(simd, base, degree), out, at);
-                },
-                Kernel::Sigmoid { coef0, .. } => for at in starts {
-                    store(simd, tanh::<T, _>(simd, load(simd, out, at) + T::of(coef0)), out, at);
-                },
+                Kernel::Polynomial { coef0, degree, .. } => {
+                    for at in starts {
+                        let base = load(simd, out, at) + T::of(coef0);
+                        store(simd, power::<T, _>(simd, base, degree), out, at);
+                    }
+                }
+                Kernel::Sigmoid { coef0, .. } => {
+                    for at in starts {
+                        store(
+                            simd,
+                            tanh::<T, _>(simd, load(simd, out, at) + T::of(coef0)),
+                            out,
+                            at,
+                        );
+                    }
+                }
             }
         })
     }

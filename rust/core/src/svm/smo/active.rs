@@ -118,7 +118,7 @@ impl<'a> State<'a> {
 
     pub fn extremes(&self) -> [Extremes; 2] {
         self.groups().map(|group| {
-            dispatch!(simd => {
+            dispatch!(|simd| {
                 let (lanes, mut at) = (lanes_at::<f64, _>(simd), group.start);
                 let mut up = splat(simd, f64::NEG_INFINITY);
                 let mut down = -up;
@@ -130,7 +130,8 @@ impl<'a> State<'a> {
                 }
                 Extremes {
                     max_up: (at..group.end).fold(up.reduce_max(), |best, p| best.max(self.up(p))),
-                    min_down: (at..group.end).fold(down.reduce_min(), |best, p| best.min(self.down(p))),
+                    min_down: (at..group.end)
+                        .fold(down.reduce_min(), |best, p| best.min(self.down(p))),
                 }
             })
         })
@@ -153,7 +154,7 @@ impl<'a> State<'a> {
         mut f: impl FnMut(usize, f64) -> f64,
     ) {
         let shifts = if sign > 0.0 { &self.up_shift } else { &self.down_shift };
-        dispatch!(simd => {
+        dispatch!(|simd| {
             let lanes = lanes_at::<f64, _>(simd);
             for at in group.clone().step_by(lanes) {
                 let mut mask = (1 << lanes.min(group.end - at)) - 1;

@@ -153,7 +153,7 @@ impl<T: Float> Block<T> {
         let mut sweeps = Sweeps { residual, up_shift, down_shift, diagonal, min_curvature };
         let groups =
             if self.split < count { vec![0..self.split, self.split..len] } else { vec![0..len; 1] };
-        dispatch!(simd => self.take_steps(simd, &mut sweeps, &groups, T::of(tol), max_steps))
+        dispatch!(|simd| self.take_steps(simd, &mut sweeps, &groups, T::of(tol), max_steps))
     }
 
     #[inline(always)]

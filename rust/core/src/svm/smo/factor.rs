@@ -15,7 +15,7 @@ pub(super) struct Factor {
 impl Factor {
     /// `b = L^-1 b`.
     pub fn forward(&self, b: &mut [f64]) {
-        dispatch!(simd => for (k, column) in self.columns.iter().enumerate() {
+        dispatch!(|simd| for (k, column) in self.columns.iter().enumerate() {
             b[k] /= column[0];
             axpy(simd, -b[k], &column[1..], &mut b[k + 1..]);
         })
@@ -23,7 +23,7 @@ impl Factor {
 
     /// `b = L'^-1 b`.
     pub fn backward(&self, b: &mut [f64]) {
-        dispatch!(simd => for (k, column) in self.columns.iter().enumerate().rev() {
+        dispatch!(|simd| for (k, column) in self.columns.iter().enumerate().rev() {
             b[k] = (b[k] - dot(simd, &column[1..], &b[k + 1..])) / column[0];
         })
     }
@@ -31,7 +31,7 @@ impl Factor {
     /// Turns a new off-diagonal row of `A` into one of `L`, and returns its squared norm.
     pub fn reduce(&self, row: &mut [f64]) -> f64 {
         self.forward(row);
-        dispatch!(simd => dot(simd, row, row))
+        dispatch!(|simd| dot(simd, row, row))
     }
 
     /// Appends a reduced row with its diagonal entry, and an entry to each right-hand side.
@@ -39,7 +39,7 @@ impl Factor {
         self.columns.iter_mut().zip(row).for_each(|(column, &value)| column.push(value));
         self.columns.push(vec![pivot]);
         for (solved, entry) in self.solved.iter_mut().zip(entries) {
-            let known = dispatch!(simd => dot(simd, row, solved));
+            let known = dispatch!(|simd| dot(simd, row, solved));
             solved.push((entry - known) / pivot);
         }
     }
@@ -51,11 +51,12 @@ impl Factor {
         for (j, column) in self.columns[..k].iter_mut().enumerate() {
             column.remove(k - j);
         }
-        dispatch!(_simd => for (offset, column) in self.columns[k..].iter_mut().enumerate() {
+        dispatch!(|_simd| for (offset, column) in self.columns[k..].iter_mut().enumerate() {
             let spare = &mut spare[offset + 1..];
             let norm = (column[0] * column[0] + spare[0] * spare[0]).sqrt();
             let (cos, sin) = (column[0] / norm, spare[0] / norm);
-            let rotate = |a: &mut f64, b: &mut f64| (*a, *b) = (cos * *a + sin * *b, cos * *b - sin * *a);
+            let rotate =
+                |a: &mut f64, b: &mut f64| (*a, *b) = (cos * *a + sin * *b, cos * *b - sin * *a);
             for (a, b) in column.iter_mut().zip(spare) {
                 rotate(a, b);
             }

@@ -197,7 +197,7 @@ impl<T: Float> Pivoter<'_, T> {
             self.factor.remove(k);
         }
         let Block { kernel, stride, variables, residual, .. } = &mut *self.block;
-        dispatch!(simd => for (index, applied) in self.applied.iter_mut().enumerate() {
+        dispatch!(|simd| for (index, applied) in self.applied.iter_mut().enumerate() {
             let beta = variables[index].beta;
             if beta != *applied {
                 axpy(simd, *applied - beta, &kernel[index * *stride..][..residual.len()], residual);

@@ -69,7 +69,7 @@ impl<'a, X: Float> ColumnCurvature<'a, X> {
                 } else {
                     Row::Dense(&squares)
                 };
-                dispatch!(simd => column.dot(simd, &own[coordinates[k].1 * stride..]))
+                dispatch!(|simd| column.dot(simd, &own[coordinates[k].1 * stride..]))
             });
             entries.collect::<Vec<_>>()
         });
@@ -88,7 +88,7 @@ impl<'a, X: Float> ColumnCurvature<'a, X> {
         let start = self.coordinates[k].1 * self.stride;
         let own = &state[start..start + n];
         if self.shares.is_empty() {
-            return dispatch!(simd => column.dot(simd, own));
+            return dispatch!(|simd| column.dot(simd, own));
         }
         let (shares, sums, mut product) =
             (&self.shares[start..start + n], &state[self.weights.len()..], 0.0);
@@ -101,8 +101,11 @@ impl<'a, X: Float> ColumnCurvature<'a, X> {
         let start = self.coordinates[k].1 * self.stride;
         let (own, sums) = state.split_at_mut(self.weights.len());
         let (own, weights) = (&mut own[start..start + n], &self.weights[start..start + n]);
-        dispatch!(_simd => {
-            column.for_each(#[inline(always)] move |i, x| own[i] += change * x.f64() * weights[i]);
+        dispatch!(|_simd| {
+            column.for_each(
+                #[inline(always)]
+                move |i, x| own[i] += change * x.f64() * weights[i],
+            );
             if !self.shares.is_empty() {
                 column.for_each(|i, x| sums[i] += change * x.f64() * weights[i]);
             }

@@ -41,7 +41,7 @@ impl Curvature for DenseCurvature {
 
     fn advance(&mut self, k: usize, change: f64) {
         let order = self.product.len();
-        dispatch!(simd => axpy(simd, change, &self.matrix[k * order..][..order], &mut self.product));
+        dispatch!(|simd| axpy(simd, change, &self.matrix[k * order..][..order], &mut self.product));
     }
 
     fn sweeps_per_solve(&self, face: usize) -> usize {

@@ -207,7 +207,9 @@ impl Lasso<'_> {
             }
             let (rows, transpose) =
                 (self.row_curvatures(x)?, self.transpose.get().expect("just set"));
-            with_matrix!(transpose, columns => minimize(&mut ColumnCurvature::new(columns, set, rows)))?
+            with_matrix!(transpose, |columns| minimize(&mut ColumnCurvature::new(
+                columns, set, rows
+            )))?
         };
         let mut step = vec![0.0; x.len()];
         for (&(j, c), coordinate) in set.iter().zip(&coordinates) {
@@ -240,7 +242,8 @@ impl Lasso<'_> {
             )?;
             ensure_finite(&step, "The Newton step")?;
             let gap = (safety * predicted + 1e3 * left_out).max(suspected / 8.0) / value;
-            // With a Hessian that jumps, the decrement counts only if the penalty is in balance too.
+            // With a Hessian that jumps, the decrement counts only if the penalty is in balance
+            // too.
             let gap = if stopping.piecewise {
                 gap.max(imbalance.powi(2).min(1e7 * predicted / value))
             } else {
@@ -281,7 +284,8 @@ impl Lasso<'_> {
             if idle >= MAX_IDLE {
                 return end(value, gap, iterations, Status::Stalled);
             }
-            // A model that promised too much needs more rows; one that promised too little, less caution.
+            // A model that promised too much needs more rows; one that promised too little, less
+            // caution.
             effort *= if left_out > 0.0 {
                 1.0
             } else if agreement < 0.6 {
