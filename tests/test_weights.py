@@ -114,3 +114,14 @@ def test_classes_without_weight(class_weight):
 def test_bad_class_weight(class_weight):
     with pytest.raises(ValueError, match="class"):
         SVC(class_weight=class_weight).fit(*classification())
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rounding_does_not_decide_an_intercept(seed):
+    # At a small C every support vector is at its bound, and balanced classes leave none free.
+    X, y = classification(k=4)
+    counts = np.random.default_rng(seed).integers(0, 3, len(y))
+    params = {"C": 0.1, "gamma": 0.1, "tol": 1e-8, "class_weight": "balanced"}
+    weighted = SVC(**params).fit(X, y, counts)
+    repeated = SVC(**params).fit(X.repeat(counts, axis=0), y.repeat(counts))
+    np.testing.assert_allclose(weighted.intercept_, repeated.intercept_, atol=1e-6)

@@ -49,7 +49,7 @@ pub(super) fn solve_nu(
     // The tolerance is meant for the rescaled problem, so a narrow margin needs a finer solution.
     while solution.status == Status::Converged && margin_of(&solution) < 0.5 * dual.unit {
         if dual.unit <= MIN_MARGIN {
-            solution.status = Status::Stalled;
+            (solution.status, solution.violation) = (Status::Stalled, f64::INFINITY);
             break;
         }
         dual.unit = margin_of(&solution).max(1e-3 * dual.unit);

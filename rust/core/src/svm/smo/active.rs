@@ -234,6 +234,25 @@ impl<'a> State<'a> {
         Ok(())
     }
 
+    /// Moves to a bound, or to zero, each variable that only rounding keeps from it. Left free,
+    /// one such variable would decide the intercept.
+    pub fn snap<T: Float>(&mut self, gram: &Gram<T>, tol: f64) {
+        let dust = 1e-11 * self.variables.iter().fold(0.0, |most, v| v.beta.abs().max(most));
+        for position in 0..self.len() as u32 {
+            let variable = self.variable(position);
+            if variable.is_free() {
+                let harmless = 1e-3 * tol / gram.diagonal_bound(self.points[position as usize]);
+                let near = |end: &f64| {
+                    (end - variable.beta).abs()
+                        <= dust.min(harmless).min(1e-6 * (variable.upper - variable.lower))
+                };
+                if let Some(end) = [variable.floor(), variable.ceiling()].into_iter().find(near) {
+                    self.set_beta(position, end);
+                }
+            }
+        }
+    }
+
     /// Each group's multiplier: the mean score of its free variables, or else the midpoint.
     pub fn levels(&self) -> [f64; 2] {
         let (groups, extremes) = (self.groups(), self.extremes());

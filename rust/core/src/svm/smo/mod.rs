@@ -113,6 +113,7 @@ pub fn solve<T: Float>(
     let Solver { mut state, gram, steps, .. } = solver;
     state.unshrink(gram)?;
     state.catch_up(gram, &frozen)?;
+    state.snap(gram, settings.tol);
     let (levels, violation) = (state.levels(), violation(&state.extremes()));
     let (beta, residual) = state.finish();
     ensure_finite(&residual, "The kernel expansion")?;
