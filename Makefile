@@ -5,7 +5,7 @@ PY := $(VENV)/bin/python
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PYO3_PYTHON := $(abspath $(PY))
 
-.PHONY: demo test test-upstream lint bench build
+.PHONY: bench-wide demo test test-upstream lint bench build
 
 demo: build
 	$(PY) examples/demo.py
@@ -30,6 +30,9 @@ lint: build
 
 bench: build $(VENV)/.group-bench
 	$(PY) -m benches.compare $(if $(DATA),--data "$(DATA)")
+
+bench-wide: build $(VENV)/.group-bench
+	$(PY) -m benches.wide $(if $(DATA),--data "$(DATA)")
 
 # Always runs: cargo knows best whether anything changed.
 build: $(VENV)/.group-dev

@@ -1,0 +1,1 @@
+"""Times every call that users make against the fastest peer that offers it."""
