@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
 from linclf._compat import validate_parameter_constraints
+from linclf._dask.dispatch import any_dask, check_distributed
 from linclf._version import __version__
 
 _Class = TypeVar("_Class", bound=type)
@@ -42,6 +43,13 @@ class Estimator(BaseEstimator):
             )
         super().__setstate__(state)
 
+    def _instead_of_dask(self) -> str | None:
+        """Say what to use for Dask input, or return None if this fit is distributed."""
+        return (
+            "its fit is not distributed. Use LogisticRegression or LinearSVC, which are, or fit a "
+            "sample of the rows; the model can then predict on Dask input."
+        )
+
 
 def public(cls: _Class) -> _Class:
     """Make a class pickle as ``linclf.Name``, so that private modules can move."""
@@ -55,11 +63,13 @@ def only_if(condition: Callable[[Any], bool]) -> Callable[[_Method], _Method]:
 
 
 def guarded_fit(fit: _Method) -> _Method:
-    """Check the parameters before ``fit``, and undo its assignments if it raises."""
+    """Check the parameters and any Dask input before ``fit``; undo its assignments if it raises."""
 
     @functools.wraps(fit)
     def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
         _check_parameters(self)
+        if any_dask(args) or (kwargs and any_dask(kwargs.values())):
+            check_distributed(self)
         before = self.__dict__.copy()
         try:
             return fit(self, *args, **kwargs)

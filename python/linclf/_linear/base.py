@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from linclf import _linclf
 from linclf._compat import csr_type
+from linclf._dask.dispatch import lazy_on_dask, scores_on_dask
 from linclf._estimator import Estimator
 from linclf._sparse import check_structure, to_plain_csr
 from linclf._threads import thread_count
@@ -109,6 +110,9 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     classes_: NDArray[Any]
 
+    score = scores_on_dask(ClassifierMixin.score)
+
+    @lazy_on_dask
     def decision_function(self, X: MatrixLike) -> Reals:
         """Compute the scores ``X @ coef_.T + intercept_``.
 
@@ -125,6 +129,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         scores = self._values(X, "scores")
         return scores.ravel() if scores.shape[1] == 1 else scores
 
+    @lazy_on_dask
     def predict(self, X: MatrixLike) -> NDArray[Any]:
         """Predict the class of each row.
 

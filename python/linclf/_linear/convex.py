@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from linclf import _linclf
 from linclf._compat import Interval, StrOptions
+from linclf._dask.dispatch import any_dask
 from linclf._linear.base import LinearClassifier, to_dense
 from linclf._targets import encode_classes
 from linclf._typing import Floats, Matrix, MatrixLike
@@ -22,6 +23,7 @@ from linclf._validation import check_fit_input
 from linclf._weights import check_sample_weight, class_weights
 
 if TYPE_CHECKING:
+    from linclf._dask.fit import DaskProblem
     from linclf._linclf import _ConvexLoss, _LinearFit
 
 
@@ -33,10 +35,15 @@ class Problem(NamedTuple):
     class_weights: Floats | None
     weights: Floats | None
 
+    @property
+    def dtype(self) -> Any:
+        """The type of X's values."""
+        return self.X.dtype
+
 
 def solve(
     model: Any,
-    problem: Problem,
+    problem: Problem | DaskProblem,
     loss: _ConvexLoss,
     cs: list[float],
     *,
@@ -59,6 +66,8 @@ def solve(
         model.tol,
         min(int(model.max_iter), sys.maxsize),
     )
+    if not isinstance(problem, Problem):
+        return [problem.fit(settings, c, start, progress) for c in cs]
     return _linclf.fit_linear(*problem, settings, cs, start, progress, threads)
 
 
@@ -120,6 +129,14 @@ class ConvexClassifier(LinearClassifier):
     }
 
     class_weight: dict[Any, float] | str | None
+
+    def _any_problem(self, X: MatrixLike, y: Any, sample_weight: Any) -> Problem | DaskProblem:
+        """Check a training set that may be in Dask blocks, and record its classes."""
+        if not any_dask((X, y, sample_weight)):
+            return self._problem(X, y, sample_weight)
+        from linclf._dask.fit import DaskProblem
+
+        return DaskProblem(self, X, y, sample_weight)
 
     def _problem(self, X: MatrixLike, y: Any, sample_weight: Any) -> Problem:
         """Check the training set and record its classes. Rust refuses negative weights."""

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from linclf._compat import Hidden, Interval, StrOptions
+from linclf._dask.dispatch import lazy_on_dask
 from linclf._estimator import guarded_fit, public
 from linclf._linear.base import FLOAT32
 from linclf._linear.convex import ConvexClassifier, previous_fit, solve, warn_unless_optimal
@@ -178,7 +179,7 @@ class LogisticRegression(ConvexClassifier):
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
             Training rows. Contiguous arrays and CSR matrices of float32 or float64 are read in
-            place.
+            place. A Dask array or data frame stays on its workers, unless the penalty has L1.
 
         y : array-like of shape (n_samples,)
             Class labels.
@@ -192,7 +193,7 @@ class LogisticRegression(ConvexClassifier):
             The fitted estimator.
         """
         C, l1_ratio = self._resolve_penalty()
-        problem = self._problem(X, y, sample_weight)
+        problem = self._any_problem(X, y, sample_weight)
         binary, liblinear = len(self.classes_) == 2, self.solver == "liblinear"
         self._check_solver()
         (fit,) = solve(
@@ -209,7 +210,7 @@ class LogisticRegression(ConvexClassifier):
         self.coef_, self.intercept_ = fit["coef"], fit["intercept"]
         if liblinear and not self.fit_intercept:
             self.intercept_ = 0.0
-        elif not liblinear and problem.X.dtype == FLOAT32:
+        elif not liblinear and problem.dtype == FLOAT32:
             self.coef_, self.intercept_ = (
                 self.coef_.astype(FLOAT32),
                 self.intercept_.astype(FLOAT32),
@@ -218,6 +219,7 @@ class LogisticRegression(ConvexClassifier):
         warn_unless_optimal(self, fit)
         return self
 
+    @lazy_on_dask
     def predict_proba(self, X: MatrixLike) -> Reals:
         """Estimate the probability of each class: the sigmoid of one score, or the softmax of many.
 
@@ -233,6 +235,7 @@ class LogisticRegression(ConvexClassifier):
         """
         return self._values(X, "softmax")
 
+    @lazy_on_dask
     def predict_log_proba(self, X: MatrixLike) -> Reals:
         """Estimate the log-probability of each class.
 
@@ -248,6 +251,15 @@ class LogisticRegression(ConvexClassifier):
             probabilities underflow to 0.
         """
         return self._values(X, "log_softmax")
+
+    def _instead_of_dask(self) -> str | None:
+        mixed = self.penalty in (_UNSET, "elasticnet") and self.l1_ratio
+        if (self.penalty == "l1" or mixed) and math.isfinite(self.C):
+            return (
+                "an L1 penalty is not distributed. Use L2 (l1_ratio=0), or "
+                "SGDClassifier.partial_fit on one block at a time."
+            )
+        return None
 
     def _check_solver(self) -> None:
         if self.solver == "liblinear" and len(self.classes_) > 2:

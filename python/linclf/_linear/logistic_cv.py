@@ -18,6 +18,7 @@ from sklearn.utils import metadata_routing
 
 from linclf import _linclf
 from linclf._compat import Hidden, Interval, StrOptions, num_samples
+from linclf._dask.dispatch import scores_on_dask
 from linclf._estimator import guarded_fit, public
 from linclf._linear.convex import Problem, solve, warn_unless_optimal
 from linclf._linear.logistic import _UNSET, LogisticRegression
@@ -317,6 +318,7 @@ class LogisticRegressionCV(LogisticRegression):
             warn_unless_optimal(self, max(unfinished, key=lambda fit: fit["gap"]))
         return self
 
+    @scores_on_dask
     def score(self, X: MatrixLike, y: Any, sample_weight: Any = None, **score_params: Any) -> float:
         """Score the model by ``scoring``.
 
@@ -363,6 +365,12 @@ class LogisticRegressionCV(LogisticRegression):
         router = metadata_routing.MetadataRouter(owner=type(self).__name__).add_self_request(self)
         router.add(splitter=self.cv, method_mapping=splitting)
         return router.add(scorer=self._get_scorer(), method_mapping=scoring)
+
+    def _instead_of_dask(self) -> str | None:
+        return (
+            "its folds are not distributed. Use LogisticRegression at each C, with "
+            "warm_start=True, and score it on held-out blocks."
+        )
 
     def _get_scorer(self) -> Any:
         return get_scorer("accuracy" if self.scoring in (None, _DEFAULT) else self.scoring)

@@ -190,6 +190,12 @@ class OnlineClassifier(LinearClassifier):
             self._start(X, None, None)
         return self._train(X, encode_known_classes(y, self.classes_), sample_weight, 1)
 
+    def _instead_of_dask(self) -> str | None:
+        return (
+            "it learns from one row at a time. Use partial_fit on one computed block at a time, "
+            "or LogisticRegression or LinearSVC, which are distributed."
+        )
+
     def _check_combination(self) -> None:
         if self.learning_rate == "optimal" and self.alpha == 0:
             raise ValueError("alpha must be > 0 since learning_rate is 'optimal', which uses it.")

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from linclf._compat import Interval, StrOptions
+from linclf._dask.dispatch import lazy_on_dask
 from linclf._estimator import only_if, public
 from linclf._linear.online import OnlineClassifier
 from linclf._typing import MatrixLike, Reals
@@ -231,6 +232,7 @@ class SGDClassifier(OnlineClassifier):
         self.average = average
 
     @only_if(_require_probability)
+    @lazy_on_dask
     def predict_proba(self, X: MatrixLike) -> Reals:
         """Estimate the probability of each class. Needs the "log_loss" or "modified_huber" loss.
 
@@ -250,6 +252,7 @@ class SGDClassifier(OnlineClassifier):
         return self._values(X, "ovr_logistic" if self.loss == "log_loss" else "modified_huber")
 
     @only_if(_require_probability)
+    @lazy_on_dask
     def predict_log_proba(self, X: MatrixLike) -> Reals:
         """Estimate the log-probability of each class, for the losses of ``predict_proba``.
 

@@ -163,7 +163,7 @@ class LinearSVC(ConvexClassifier):
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
             Training rows. Contiguous arrays and CSR matrices of float32 or float64 are read in
-            place.
+            place. A Dask array or data frame stays on its workers, for the default objective.
 
         y : array-like of shape (n_samples,)
             Class labels.
@@ -177,7 +177,7 @@ class LinearSVC(ConvexClassifier):
             The fitted estimator.
         """
         loss, l1_ratio = self._resolve_objective()
-        problem = self._problem(X, y, sample_weight)
+        problem = self._any_problem(X, y, sample_weight)
         two_rows = loss == "crammer_singer" and len(self.classes_) == 2
         start = previous_fit(self, self._coef_shape())
         if two_rows and start is not None:
@@ -201,6 +201,14 @@ class LinearSVC(ConvexClassifier):
         self.n_iter_ = fit["n_iter"]
         warn_unless_optimal(self, fit)
         return self
+
+    def _instead_of_dask(self) -> str | None:
+        if (self.loss, self.penalty, self.multi_class) == ("squared_hinge", "l2", "ovr"):
+            return None
+        return (
+            "only loss='squared_hinge' with penalty='l2' and multi_class='ovr' is distributed. "
+            "Use those, or SGDClassifier.partial_fit on one block at a time."
+        )
 
     def _resolve_objective(self) -> tuple[_ConvexLoss, float]:
         """Return the loss and the share of L1 in the penalty."""

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from linclf._compat import Interval, StrOptions
+from linclf._dask.dispatch import lazy_on_dask, scores_on_dask
 from linclf._estimator import guarded_fit, public
 from linclf._linear.base import LinearModel
 from linclf._linear.convex import Problem, solve, warn_unless_optimal
@@ -104,6 +105,8 @@ class LinearSVR(RegressorMixin, LinearModel):
         "max_iter": [Interval(Integral, 0, None, closed="left")],
     }
 
+    score = scores_on_dask(RegressorMixin.score)
+
     def __init__(
         self,
         *,
@@ -168,6 +171,7 @@ class LinearSVR(RegressorMixin, LinearModel):
         warn_unless_optimal(self, fit)
         return self
 
+    @lazy_on_dask
     def predict(self, X: MatrixLike) -> Reals:
         """Predict ``X @ coef_ + intercept_``.
 

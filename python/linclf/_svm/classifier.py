@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from linclf._compat import Hidden, StrOptions
+from linclf._dask.dispatch import lazy_on_dask, scores_on_dask
 from linclf._estimator import guarded_fit, only_if
 from linclf._svm.base import ALTERED, KernelSVM
 from linclf._targets import encode_classes
@@ -52,6 +53,8 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
     break_ties: bool
     random_state: int | np.random.RandomState | None
 
+    score = scores_on_dask(ClassifierMixin.score)
+
     @guarded_fit
     def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the classifier. If this raises, the estimator stays as it was.
@@ -86,6 +89,7 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
         self._solve(X, formulation, weights, kernel)
         return self
 
+    @lazy_on_dask
     def decision_function(self, X: MatrixLike) -> Floats:
         """Compute the decision values of each row.
 
@@ -107,6 +111,7 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
             return self._scores(X, "pairs").ravel()
         return self._scores(X, "ovr" if self.decision_function_shape == "ovr" else "pairs")
 
+    @lazy_on_dask
     def predict(self, X: MatrixLike) -> NDArray[Any]:
         """Predict the class of each row from the decision values.
 
@@ -132,6 +137,7 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
         return predictions
 
     @only_if(require_probability)
+    @lazy_on_dask
     def predict_proba(self, X: MatrixLike) -> Floats:
         """Estimate the probability of each class. Needs ``probability=True``.
 
@@ -154,6 +160,7 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
         return self._scores(X, "proba")
 
     @only_if(require_probability)
+    @lazy_on_dask
     def predict_log_proba(self, X: MatrixLike) -> Floats:
         """Estimate the log-probability of each class. Needs ``probability=True``.
 

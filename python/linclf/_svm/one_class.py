@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
 from linclf._compat import Interval, num_samples
+from linclf._dask.dispatch import lazy_on_dask
 from linclf._estimator import guarded_fit, public
 from linclf._svm.base import NO_SIGMOIDS, KernelFunction, KernelSVM
 from linclf._typing import Floats, MatrixLike
@@ -176,6 +177,7 @@ class OneClassSVM(OutlierMixin, KernelSVM):
         self.offset_ = -self.intercept_
         return self
 
+    @lazy_on_dask
     def decision_function(self, X: MatrixLike) -> Floats:
         """Compute the decision value of each row.
 
@@ -193,6 +195,7 @@ class OneClassSVM(OutlierMixin, KernelSVM):
         self._check_fitted()
         return self._evaluate(X, "pairs", NO_SIGMOIDS, NO_SIGMOIDS).ravel()
 
+    @lazy_on_dask
     def score_samples(self, X: MatrixLike) -> Floats:
         """Compute the decision value of each row without its constant term.
 
@@ -209,6 +212,7 @@ class OneClassSVM(OutlierMixin, KernelSVM):
         """
         return self.decision_function(X) + self.offset_
 
+    @lazy_on_dask
     def predict(self, X: MatrixLike) -> NDArray[np.intp]:
         """Tell inliers from outliers.
 

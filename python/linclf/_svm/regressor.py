@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from linclf._compat import Interval
+from linclf._dask.dispatch import lazy_on_dask, scores_on_dask
 from linclf._estimator import guarded_fit
 from linclf._svm.base import NO_SIGMOIDS, KernelSVM
 from linclf._targets import encode_real_targets
@@ -27,6 +28,8 @@ class KernelRegressor(RegressorMixin, KernelSVM):
     }
 
     C: float
+
+    score = scores_on_dask(RegressorMixin.score)
 
     @guarded_fit
     def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -54,6 +57,7 @@ class KernelRegressor(RegressorMixin, KernelSVM):
         self._solve(X, formulation, weights, self._resolve_kernel(X, weights))
         return self
 
+    @lazy_on_dask
     def predict(self, X: MatrixLike) -> Floats:
         """Predict the target of each row.
 

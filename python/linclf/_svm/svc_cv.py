@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.utils.validation import check_is_fitted
 
 from linclf._compat import Interval, validate_parameter_constraints
+from linclf._dask.dispatch import lazy_on_dask, scores_on_dask
 from linclf._estimator import Estimator, guarded_fit, only_if, public
 from linclf._svm.base import KernelFunction
 from linclf._svm.classifier import KernelClassifier, require_probability
@@ -303,6 +304,7 @@ class SVCCV(ClassifierMixin, Estimator):
         return self
 
     @only_if(_require_refit)
+    @lazy_on_dask
     def decision_function(self, X: MatrixLike) -> Floats:
         """Compute the decision values of ``best_estimator_``.
 
@@ -320,6 +322,7 @@ class SVCCV(ClassifierMixin, Estimator):
         return self._best().decision_function(X)
 
     @only_if(_require_refit)
+    @lazy_on_dask
     def predict(self, X: MatrixLike) -> NDArray[Any]:
         """Predict the class of each row with ``best_estimator_``.
 
@@ -338,6 +341,7 @@ class SVCCV(ClassifierMixin, Estimator):
 
     @only_if(_require_refit)
     @only_if(require_probability)
+    @lazy_on_dask
     def predict_proba(self, X: MatrixLike) -> Floats:
         """Estimate the probability of each class. Needs ``probability=True``.
 
@@ -356,6 +360,7 @@ class SVCCV(ClassifierMixin, Estimator):
 
     @only_if(_require_refit)
     @only_if(require_probability)
+    @lazy_on_dask
     def predict_log_proba(self, X: MatrixLike) -> Floats:
         """Estimate the log-probability of each class. Needs ``probability=True``.
 
@@ -373,6 +378,7 @@ class SVCCV(ClassifierMixin, Estimator):
         return self._best().predict_log_proba(X)
 
     @only_if(_require_refit)
+    @scores_on_dask
     def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Score ``best_estimator_`` by ``scoring``.
 
