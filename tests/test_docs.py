@@ -1,6 +1,8 @@
-"""The manual's code runs, its links lead somewhere, and its index is complete."""
+"""The manual's code runs, its links lead somewhere, and its index is complete.
 
-import doctest
+The examples in docstrings are run by test_ecosystem.py and test_plot.py.
+"""
+
 import os
 import re
 import subprocess
@@ -57,19 +59,6 @@ def test_dask_page_runs(tmp_path):
         timeout=180,
     )
     assert done.returncode == 0, done.stderr
-
-
-# test_ecosystem.py runs the docstrings of the top-level names.
-@pytest.mark.usefixtures("pyplot")
-def test_plot_docstring_examples_run():
-    from linclf import plot
-
-    runner = doctest.DocTestRunner()
-    for name in plot.__all__:
-        for test in doctest.DocTestFinder().find(getattr(plot, name), globs={}):
-            runner.run(test)
-    assert runner.tries > 0
-    assert runner.failures == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
