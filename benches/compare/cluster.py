@@ -181,6 +181,10 @@ def write_block(folder, seed, n_rows):
     np.save(folder / f"y{seed}.npy", labels(X, seed))
 
 
+def read_block(path):
+    return np.asarray(np.load(path, mmap_mode="r"))
+
+
 def disk(memory_limit, ratio):
     """Fit files that are larger than the workers' memory, reading them again in every pass."""
     n_bytes = ratio * WORKERS * memory_limit
@@ -189,7 +193,7 @@ def disk(memory_limit, ratio):
         folder, seeds = Path(name), range(n_blocks)
         workers = set(client.nthreads())
         dask.compute([dask.delayed(write_block)(folder, seed, n_rows) for seed in seeds])
-        load = dask.delayed(np.load)
+        load = dask.delayed(read_block)
         X = stack([load(folder / f"X{seed}.npy") for seed in seeds], (n_rows, COLUMNS), float)
         y = stack([load(folder / f"y{seed}.npy") for seed in seeds], (n_rows,), np.int64)
         model, seconds = timed(LogisticRegression().fit, X, y)
@@ -204,7 +208,7 @@ def main():
     add = parser.add_argument
     add("--gigabytes", type=float, default=4, help="size of the data in memory")
     add("--solver", default="lbfgs", help="dask-ml's solver")
-    add("--limit", type=float, default=75, help="seconds after which dask-ml is stopped")
+    add("--limit", type=float, default=50, help="seconds after which dask-ml is stopped")
     add("--worker-megabytes", type=float, default=650, help="memory limit in the disk part")
     add("--disk-ratio", type=float, default=3, help="size of the files over the total limit")
     add("--skip", nargs="+", choices=PARTS, default=[], help="parts to leave out")
