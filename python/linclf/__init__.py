@@ -1,5 +1,8 @@
 """Fast drop-in replacements for scikit-learn's SVMs and linear classifiers."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from linclf._convert import from_sklearn, to_sklearn
 from linclf._linear import (
     LinearSVC,
@@ -9,6 +12,7 @@ from linclf._linear import (
     Perceptron,
     SGDClassifier,
 )
+from linclf._progress import show_config
 from linclf._svm import SVC, SVCCV, SVR, NuSVC, NuSVR, OneClassSVM
 from linclf._version import __version__
 
@@ -27,5 +31,15 @@ __all__ = [
     "SGDClassifier",
     "__version__",
     "from_sklearn",
+    "show_config",
     "to_sklearn",
 ]
+
+if TYPE_CHECKING:
+    from linclf import plot as plot
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "plot":  # it needs matplotlib, which is optional and slow to import
+            return import_module("linclf.plot")
+        raise AttributeError(f"module 'linclf' has no attribute {name!r}")

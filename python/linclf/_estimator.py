@@ -3,14 +3,16 @@
 import functools
 import pickle
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, TypeVar, cast
 
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
-from linclf._compat import validate_parameter_constraints
+from linclf._compat import CallbackSupportMixin, has_callbacks, validate_parameter_constraints
 from linclf._dask.dispatch import any_dask, check_distributed
+from linclf._progress import Watch
 from linclf._version import __version__
 
 _Class = TypeVar("_Class", bound=type)
@@ -25,9 +27,10 @@ _IMMUTABLE_TYPES = frozenset({bool, int, float, str, type(None)})
 _MAX_REMEMBERED = 4096
 # (estimator class, parameter, type, value): the type tells 1 from 1.0 and True.
 _accepted: set[tuple[type, str, type, object]] = set()
+_UNWATCHED = nullcontext()
 
 
-class Estimator(BaseEstimator):
+class Estimator(CallbackSupportMixin, BaseEstimator):
     """Base of every estimator: a pickle records its format, and a newer one is refused."""
 
     def __getstate__(self) -> dict[str, Any]:
@@ -42,6 +45,10 @@ class Estimator(BaseEstimator):
                 f"linclf {__version__} reads formats up to {PICKLE_FORMAT}. Upgrade linclf."
             )
         super().__setstate__(state)
+
+    def _max_subtasks(self) -> int | None:
+        """Return the most subtasks that callbacks can see in a fit, if that is known."""
+        return None
 
     def _instead_of_dask(self) -> str | None:
         """Say what to use for Dask input, or return None if this fit is distributed."""
@@ -63,19 +70,20 @@ def only_if(condition: Callable[[Any], bool]) -> Callable[[_Method], _Method]:
 
 
 def guarded_fit(fit: _Method) -> _Method:
-    """Check the parameters and any Dask input before ``fit``; undo its assignments if it raises."""
+    """Check parameters and Dask input, report progress, and undo ``fit`` if it raises."""
 
     @functools.wraps(fit)
     def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
         _check_parameters(self)
         if any_dask(args) or (kwargs and any_dask(kwargs.values())):
             check_distributed(self)
-        before = self.__dict__.copy()
-        try:
-            return fit(self, *args, **kwargs)
-        except BaseException:
-            self.__dict__ = before
-            raise
+        with Watch(self, fit, args, kwargs) if self.verbose or has_callbacks(self) else _UNWATCHED:
+            before = self.__dict__.copy()
+            try:
+                return fit(self, *args, **kwargs)
+            except BaseException:
+                self.__dict__ = before
+                raise
 
     return cast("_Method", guarded)
 

@@ -17,6 +17,7 @@ from linclf import _linclf
 from linclf._compat import Interval, StrOptions
 from linclf._dask.dispatch import any_dask
 from linclf._linear.base import LinearClassifier, to_dense
+from linclf._progress import watching
 from linclf._targets import encode_classes
 from linclf._typing import Floats, Matrix, MatrixLike
 from linclf._validation import check_fit_input
@@ -71,6 +72,12 @@ def solve(
     return _linclf.fit_linear(*problem, settings, cs, start, progress, threads)
 
 
+def follow(model: Any, shape: tuple[int, ...]) -> Callable[..., bool] | None:
+    """Return the ``progress`` for a fit whose ``coef_`` has this shape, if anyone is listening."""
+    watch = watching(model)
+    return None if watch is None else watch.iterations(shape)
+
+
 def previous_fit(model: Any, shape: tuple[int, int]) -> tuple[Floats, Floats] | None:
     """Return the coefficients and intercepts that a warm start begins from, if there are any."""
     if not model.warm_start or "coef_" not in model.__dict__:
@@ -89,6 +96,10 @@ def previous_fit(model: Any, shape: tuple[int, int]) -> tuple[Floats, Floats] | 
 
 def warn_unless_optimal(model: Any, fit: _LinearFit) -> None:
     """Say why a fit did not reach the optimum, and how far off it is. Call it from ``fit``."""
+    if watch := watching(model):
+        watch.show_gap(fit["gap"])
+        if watch.stopped:
+            return
     if fit["separable"]:
         message = (
             "has no optimum: the classes are separable and there is no penalty, so larger "

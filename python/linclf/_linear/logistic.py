@@ -13,7 +13,7 @@ from linclf._compat import Hidden, Interval, StrOptions
 from linclf._dask.dispatch import lazy_on_dask
 from linclf._estimator import guarded_fit, public
 from linclf._linear.base import FLOAT32
-from linclf._linear.convex import ConvexClassifier, previous_fit, solve, warn_unless_optimal
+from linclf._linear.convex import ConvexClassifier, follow, previous_fit, solve, warn_unless_optimal
 from linclf._threads import threads_for_jobs
 from linclf._typing import MatrixLike, Reals
 
@@ -72,7 +72,8 @@ class LogisticRegression(ConvexClassifier):
         Limit on iterations. Each is one Newton step or one cycle of quasi-Newton steps.
 
     verbose : int, default=0
-        Accepted; nothing is printed.
+        If true, show a progress bar with the iterations, and the relative gap to the optimum
+        against ``tol``.
 
     warm_start : bool, default=False
         Whether ``fit`` starts from the current ``coef_`` and ``intercept_``. Ignored with
@@ -204,6 +205,7 @@ class LogisticRegression(ConvexClassifier):
             l1_ratio=l1_ratio,
             intercept_scaling=self.intercept_scaling if liblinear else math.inf,
             start=None if liblinear else previous_fit(self, self._coef_shape()),
+            progress=follow(self, self._coef_shape()),
             threads=threads_for_jobs(self.n_jobs),
         )
 
@@ -251,6 +253,9 @@ class LogisticRegression(ConvexClassifier):
             probabilities underflow to 0.
         """
         return self._values(X, "log_softmax")
+
+    def _max_subtasks(self) -> int | None:
+        return max(int(self.max_iter), 1) + 1
 
     def _instead_of_dask(self) -> str | None:
         mixed = self.penalty in (_UNSET, "elasticnet") and self.l1_ratio

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import copy
-import inspect
 import math
 import warnings
 from numbers import Integral
@@ -17,11 +15,12 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import metadata_routing
 
 from linclf import _linclf
-from linclf._compat import Hidden, Interval, StrOptions, num_samples
+from linclf._compat import Hidden, Interval, StrOptions, num_samples, scorer_with_labels
 from linclf._dask.dispatch import scores_on_dask
 from linclf._estimator import guarded_fit, public
 from linclf._linear.convex import Problem, solve, warn_unless_optimal
 from linclf._linear.logistic import _UNSET, LogisticRegression
+from linclf._progress import watching
 from linclf._sparse import check_structure, to_plain_csr
 from linclf._tasks import Progress, run_tasks
 from linclf._threads import threads_for_jobs
@@ -87,7 +86,7 @@ class LogisticRegressionCV(LogisticRegression):
         all but one. The result does not depend on it.
 
     verbose : int, default=0
-        Accepted; nothing is printed.
+        If true, show a progress bar with the fits finished, over all folds and grid points.
 
     refit : bool, default=True
         Whether to fit all the rows at the point with the best mean score. If False, the
@@ -270,11 +269,15 @@ class LogisticRegressionCV(LogisticRegression):
             raise ValueError("cv gave no folds. Was it an iterator that has been used up?")
 
         order = np.argsort(cs, kind="stable")
+        watch = watching(self)
+        advance = None if watch is None else watch.paths(len(folds) * len(ratios), len(cs))
 
         def path(task: tuple[_Rows, float], threads: int, progress: Progress) -> list[_LinearFit]:
             train, ratio = task
             part = _subset(problem, train)
             fits = self._solve(part, cs[order].tolist(), ratio, None, threads, progress)
+            if advance is not None:
+                advance()
             return [fits[i] for i in order.argsort()]
 
         tasks = [(train, ratio) for train, _ in folds for ratio in ratios.tolist()]
@@ -366,6 +369,9 @@ class LogisticRegressionCV(LogisticRegression):
         router.add(splitter=self.cv, method_mapping=splitting)
         return router.add(scorer=self._get_scorer(), method_mapping=scoring)
 
+    def _max_subtasks(self) -> int | None:
+        return None
+
     def _instead_of_dask(self) -> str | None:
         return (
             "its folds are not distributed. Use LogisticRegression at each C, with "
@@ -453,7 +459,7 @@ class LogisticRegressionCV(LogisticRegression):
                 scores[point] = np.count_nonzero(hits) if weights is None else weights[hits].sum()
             return scores / total if total else np.zeros_like(scores)
 
-        scorer = _with_labels(self._get_scorer(), self.classes_)
+        scorer = scorer_with_labels(self._get_scorer(), self.classes_)
         y = self.classes_[np.asarray(labels, np.intp)]
         params = {name: _cut(value, test, problem.X.shape[0]) for name, value in params.items()}
         model = LogisticRegression(solver=self.solver)
@@ -494,17 +500,3 @@ def _cut(value: Any, rows: _Rows, n_samples: int) -> Any:
     if isinstance(value, list | tuple):
         return [value[row] for row in rows]
     return getattr(value, "iloc", value)[rows]
-
-
-def _with_labels(scorer: Any, classes: NDArray[Any]) -> Any:
-    """Tell a metric all the classes, where it takes them: a fold may lack some."""
-    metric = getattr(scorer, "_score_func", None)
-    accepted = {} if metric is None else dict(inspect.signature(metric).parameters)
-    if "labels" not in accepted:
-        return scorer
-    extra = {"labels": classes}
-    if len(classes) == 2 and "pos_label" in accepted:
-        extra["pos_label"] = classes[1]
-    scorer = copy.copy(scorer)
-    scorer._kwargs = extra | scorer._kwargs
-    return scorer

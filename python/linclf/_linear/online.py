@@ -17,6 +17,7 @@ from linclf import _linclf
 from linclf._compat import Interval, StrOptions
 from linclf._estimator import guarded_fit
 from linclf._linear.base import FLOAT32, FLOAT64, LinearClassifier, is_plain_coef, to_dense
+from linclf._progress import watching
 from linclf._targets import encode_classes, encode_known_classes
 from linclf._threads import threads_for_jobs
 from linclf._typing import Floats, Matrix, MatrixLike, Reals
@@ -255,6 +256,7 @@ class OnlineClassifier(LinearClassifier):
                 f"and {X.shape[1]} features."
             )
 
+        watch = watching(self)
         self.n_iter_, exploded = _linclf.fit_sgd(
             _as_rows(X, coef.dtype),
             labels,
@@ -267,7 +269,7 @@ class OnlineClassifier(LinearClassifier):
             average_coef,
             average_intercept,
             self._settings(t, max_iter),
-            None,
+            None if watch is None else watch.epochs(len(seeds), max_iter),
             threads_for_jobs(self.n_jobs),
         )
         self.t_ = t + self.n_iter_ * len(labels)

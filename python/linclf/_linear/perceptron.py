@@ -44,7 +44,8 @@ class Perceptron(OnlineClassifier):
         Whether to reorder the rows before each epoch.
 
     verbose : int, default=0
-        Accepted for compatibility; nothing is printed.
+        If true, show a progress bar with the epochs, summed over one-vs-rest problems, and the mean
+        loss.
 
     eta0 : float, default=1.0
         Factor on each update. Must be positive.

@@ -80,7 +80,8 @@ class SGDClassifier(OnlineClassifier):
         Whether to reorder the rows before each epoch.
 
     verbose : int, default=0
-        Accepted for compatibility; nothing is printed.
+        If true, show a progress bar with the epochs, summed over one-vs-rest problems, and the mean
+        loss.
 
     epsilon : float, default=0.1
         Threshold of the "huber" loss and the two epsilon-insensitive ones.

@@ -9,7 +9,7 @@ import numpy as np
 
 from linclf._compat import Interval, StrOptions
 from linclf._estimator import guarded_fit, public
-from linclf._linear.convex import ConvexClassifier, previous_fit, solve, warn_unless_optimal
+from linclf._linear.convex import ConvexClassifier, follow, previous_fit, solve, warn_unless_optimal
 from linclf._threads import thread_count
 from linclf._typing import MatrixLike
 
@@ -65,7 +65,8 @@ class LinearSVC(ConvexClassifier):
         in that class's own problem only.
 
     verbose : int, default=0
-        Accepted; nothing is printed.
+        If true, show a progress bar with the iterations, and the relative gap to the optimum
+        against ``tol``.
 
     random_state : int, RandomState instance or None, default=None
         Ignored: the fit is deterministic.
@@ -190,6 +191,7 @@ class LinearSVC(ConvexClassifier):
             l1_ratio=l1_ratio,
             intercept_scaling=self.intercept_scaling,
             start=start,
+            progress=follow(self, self._coef_shape()),
             threads=thread_count(),
         )
 

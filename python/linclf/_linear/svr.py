@@ -12,7 +12,7 @@ from linclf._compat import Interval, StrOptions
 from linclf._dask.dispatch import lazy_on_dask, scores_on_dask
 from linclf._estimator import guarded_fit, public
 from linclf._linear.base import LinearModel
-from linclf._linear.convex import Problem, solve, warn_unless_optimal
+from linclf._linear.convex import Problem, follow, solve, warn_unless_optimal
 from linclf._targets import encode_real_targets
 from linclf._threads import thread_count
 from linclf._typing import MatrixLike, Reals
@@ -53,7 +53,8 @@ class LinearSVR(RegressorMixin, LinearModel):
         Ignored: linclf picks the method.
 
     verbose : int, default=0
-        Accepted; nothing is printed.
+        If true, show a progress bar with the iterations, and the relative gap to the optimum
+        against ``tol``.
 
     random_state : int, RandomState instance or None, default=None
         Ignored: the fit is deterministic.
@@ -163,6 +164,7 @@ class LinearSVR(RegressorMixin, LinearModel):
             l1_ratio=0.0,
             intercept_scaling=self.intercept_scaling,
             epsilon=self.epsilon,
+            progress=follow(self, (X.shape[1],)),
             threads=thread_count(),
         )
         self.coef_ = fit["coef"].ravel()

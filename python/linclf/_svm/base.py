@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from linclf import _linclf
 from linclf._compat import Interval, StrOptions, csr_type, num_samples
 from linclf._estimator import Estimator
+from linclf._progress import watching
 from linclf._sparse import check_structure
 from linclf._svm import layout
 from linclf._threads import thread_count
@@ -143,12 +144,22 @@ class KernelSVM(Estimator):
         self, X: Matrix, formulation: _Formulation, weights: Floats, kernel: _Kernel
     ) -> None:
         """Fit the model, and warn if the solver stopped early."""
+        watch = watching(self)
+        progress = None if watch is None else watch.pairs(len(getattr(self, "classes_", range(2))))
         (solution,) = _linclf.fit_svm(
-            X, formulation, weights, kernel, self._settings(), self._start(), None, thread_count()
+            X,
+            formulation,
+            weights,
+            kernel,
+            self._settings(),
+            self._start(),
+            progress,
+            thread_count(),
         )
         self._store(X, kernel, solution)
         if self.fit_status_:
-            self._warn_not_converged(solution)
+            # The stack level is that of fit's caller.
+            warnings.warn(self._why_not_converged(solution), ConvergenceWarning, stacklevel=4)
 
     def _start(self) -> tuple[NDArray[np.int32], Floats] | None:
         """Return the last fit's coefficients under ``warm_start``. Rust makes them feasible."""
@@ -178,14 +189,12 @@ class KernelSVM(Estimator):
         self._single_precision = solution["single_precision"]
         self._kernel: _Kernel = kernel
 
-    def _warn_not_converged(self, solution: _Solution) -> None:
+    def _why_not_converged(self, solution: _Solution) -> str:
         cause = f"max_iter={self.max_iter}" if solution["status"] == "max_iter" else "no progress"
-        warnings.warn(
+        return (
             f"Solver terminated early ({cause}).  Consider pre-processing your data with "
             "StandardScaler or MinMaxScaler. The largest KKT violation is "
-            f"{solution['violation']:.3g}, and tol is {float(self.tol):.3g}.",
-            ConvergenceWarning,
-            stacklevel=5,  # the caller of fit
+            f"{solution['violation']:.3g}, and tol is {float(self.tol):.3g}."
         )
 
     def _check_fitted(self) -> None:

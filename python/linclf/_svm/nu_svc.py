@@ -15,6 +15,9 @@ from linclf._svm.classifier import KernelClassifier
 if TYPE_CHECKING:
     from linclf._linclf import _Formulation
 
+if TYPE_CHECKING:
+    from linclf._linclf import _Solution
+
 
 @public
 class NuSVC(KernelClassifier):
@@ -70,7 +73,8 @@ class NuSVC(KernelClassifier):
         the same total sample weight.
 
     verbose : bool or int, default=False
-        Accepted for compatibility; nothing is printed.
+        If true, show a progress bar with the class pairs finished, and the KKT violation against
+        ``tol``.
 
     max_iter : int, default=-1
         Most solver steps for each pair of classes, or -1 for no limit.
@@ -191,3 +195,11 @@ class NuSVC(KernelClassifier):
 
     def _margin(self) -> _Formulation:
         return {"nu": float(self.nu)}
+
+    def _why_not_converged(self, solution: _Solution) -> str:
+        if solution["status"] == "stalled" and np.isinf(solution["violation"]):
+            return (
+                f"No margin exists at nu={float(self.nu):g}: the classes overlap too much for it, "
+                "so this model is not meaningful. Raise nu."
+            )
+        return super()._why_not_converged(solution)

@@ -64,7 +64,7 @@ class OneClassSVM(OutlierMixin, KernelSVM):
         Most memory to spend on cached kernel values, in MB.
 
     verbose : bool or int, default=False
-        Accepted for compatibility; nothing is printed.
+        If true, show a progress bar with the KKT violation against ``tol``.
 
     max_iter : int, default=-1
         Most solver steps, or -1 for no limit.

@@ -6,7 +6,6 @@ No fold copies its training rows. The held-out ones get a weight of zero, which 
 from __future__ import annotations
 
 import copy
-import inspect
 import threading
 import time
 import warnings
@@ -20,6 +19,8 @@ from sklearn import config_context, get_config
 from sklearn.utils import _safe_indexing, indexable
 
 from linclf import _linclf
+from linclf._compat import scorer_takes_weights
+from linclf._progress import Watch
 from linclf._svm import layout
 from linclf._svm.base import NO_SIGMOIDS
 from linclf._svm.svc import SVC
@@ -71,7 +72,7 @@ class Search:
             (self.given_X,) = indexable(X)
         self.score_weights = None
         if sample_weight is not None:
-            if self.scorer is None or _takes_weights(self.scorer):
+            if self.scorer is None or scorer_takes_weights(self.scorer):
                 self.score_weights = check_sample_weight(sample_weight, len(self.y))
             else:
                 warnings.warn(
@@ -88,7 +89,7 @@ class Search:
         return _linclf.scale_gamma(self.X, self.weights, thread_count())
 
     def run(
-        self, Cs: Floats, gammas: list[Any], splits: list[Any], threads: int
+        self, Cs: Floats, gammas: list[Any], splits: list[Any], threads: int, watch: Watch | None
     ) -> list[list[Path]]:
         """Return the paths by gamma, then fold."""
         rows = np.arange(len(self.y))
@@ -101,7 +102,15 @@ class Search:
             for train, test in splits
         ]
         if not self.has_gamma and len(gammas) > 1:
-            return self.run(Cs, gammas[:1], splits, threads) * len(gammas)
+            return self.run(Cs, gammas[:1], splits, threads, watch) * len(gammas)
+        advance = None if watch is None else watch.paths(len(gammas) * len(folds), len(Cs))
+
+        def path(gamma: float | str, fold: _Fold, gram: Floats | None, threads: int) -> Path:
+            result = self._path(Cs, gamma, fold, gram, threads)
+            if advance is not None:
+                advance()
+            return result
+
         share = self._sharing_pays()
         # At most two kernel matrices exist at once.
         workers = min(threads, len(folds) * min(len(gammas), 2 if share else len(gammas)))
@@ -115,10 +124,7 @@ class Search:
                         kernel = self._model(gamma)._resolve_kernel(self.X, self.weights)
                         gram = _linclf.kernel_matrix(self.X, kernel, threads)
                     tasks.append(
-                        [
-                            pool.submit(self._path, Cs, gamma, fold, gram, threads // workers)
-                            for fold in folds
-                        ]
+                        [pool.submit(path, gamma, fold, gram, threads // workers) for fold in folds]
                     )
                 return [[task.result() for task in row] for row in tasks]
             except BaseException:
@@ -243,8 +249,3 @@ def _wait_for_room(tasks: list[list[Future[Path]]], workers: int) -> None:
         pending = set(tasks[-1])
         while len(pending) >= workers:
             pending = wait(pending, return_when=FIRST_COMPLETED).not_done
-
-
-def _takes_weights(scorer: Any) -> bool:
-    # A scorer object takes the argument whether or not its metric does.
-    return "sample_weight" in inspect.signature(getattr(scorer, "_score_func", scorer)).parameters

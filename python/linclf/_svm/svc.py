@@ -69,7 +69,8 @@ class SVC(KernelClassifier):
         same total sample weight.
 
     verbose : bool or int, default=False
-        Accepted for compatibility; nothing is printed.
+        If true, show a progress bar with the class pairs finished, and the KKT violation against
+        ``tol``.
 
     max_iter : int, default=-1
         Most solver steps for each pair of classes, or -1 for no limit.

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from linclf._compat import Interval, validate_parameter_constraints
 from linclf._dask.dispatch import lazy_on_dask, scores_on_dask
 from linclf._estimator import Estimator, guarded_fit, only_if, public
+from linclf._progress import watching
 from linclf._svm.base import KernelFunction
 from linclf._svm.classifier import KernelClassifier, require_probability
 from linclf._svm.search import Path, Search
@@ -105,7 +106,7 @@ class SVCCV(ClassifierMixin, Estimator):
         same total sample weight.
 
     verbose : bool or int, default=False
-        Accepted for compatibility; nothing is printed.
+        If true, show a progress bar with the fits finished, over all folds and grid points.
 
     max_iter : int, default=-1
         Most solver steps for each pair of classes, or -1 for no limit.
@@ -273,12 +274,15 @@ class SVCCV(ClassifierMixin, Estimator):
         from sklearn.model_selection import check_cv  # slow to import
 
         shared = {name: getattr(self, name) for name in _SHARED}
+        shared["verbose"] = False  # the search has the only bar
         search = Search(SVC(**shared), X, y, sample_weight, self.scoring)
         self.Cs_, self.gammas_ = self._grid(search)
         folds = list(check_cv(self.cv, search.y, classifier=True).split(X, search.y, groups))
         if not folds:
             raise ValueError("cv gave no folds. An iterator can be used only once.")
-        paths = search.run(self.Cs_, self.gammas_, folds, threads_for_jobs(self.n_jobs))
+        paths = search.run(
+            self.Cs_, self.gammas_, folds, threads_for_jobs(self.n_jobs), watching(self)
+        )
         _report_failures([path for row in paths for path in row])
 
         self.n_splits_ = len(folds)

@@ -61,7 +61,7 @@ class SVR(KernelRegressor):
         Most memory to spend on cached kernel values, in MB.
 
     verbose : bool or int, default=False
-        Accepted for compatibility; nothing is printed.
+        If true, show a progress bar with the KKT violation against ``tol``.
 
     max_iter : int, default=-1
         Most solver steps, or -1 for no limit.
