@@ -4,10 +4,12 @@ import warnings
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
 from sklearn import linear_model, svm
 
+from convex import make
 from linclf import LinearSVC, LogisticRegression
 from problems import STORAGES, classification
 
@@ -131,3 +133,15 @@ def test_log_probabilities_far_from_the_data(k):
     scores = model.decision_function(1000 * X)
     expected = log_softmax(np.c_[0 * scores, scores] if k == 2 else scores, axis=1)
     assert_allclose(model.predict_log_proba(1000 * X), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["logistic_l2", "logistic_l1", "squared_hinge_l2"])
+def test_empty_columns_change_nothing(name):
+    X, y = classification(k=3)
+    columns = np.array([7, 900, 20_000, 20_001, 59_999])
+    wide = sp.lil_matrix((len(X), 60_000))
+    wide[:, columns] = X
+    model = make(name, warm_start=True).fit(wide.tocsr(), y).fit(wide.tocsr(), y)
+    expected = np.zeros(model.coef_.shape)
+    expected[:, columns] = make(name).fit(X, y).coef_
+    np.testing.assert_allclose(model.coef_, expected, atol=1e-3)

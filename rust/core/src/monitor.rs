@@ -91,6 +91,11 @@ impl<'a> Monitor<'a> {
         self.observer.is_some()
     }
 
+    /// Whether the caller has cancelled, asking it if this thread can.
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.check().is_err()
+    }
+
     /// Sends an event, and returns whether to stop.
     pub(crate) fn report(&self, event: Event) -> Result<bool> {
         let answer = self.observer.map_or(Ok(false), |observer| observer(event));

@@ -105,6 +105,32 @@ impl<'a, T: Float> Matrix<'a, T> {
         }
     }
 
+    /// A sparse matrix without its empty columns, and the columns kept, if that halves its width.
+    pub(crate) fn narrowed(&self) -> Option<(Matrix<'_, T>, Vec<u32>)> {
+        let Layout::Csr { starts, columns } = &self.layout else { return None };
+        let mut places: Vec<u32> = super::zeroed(self.n_cols);
+        columns.iter().for_each(|&column| places[column as usize] = 1);
+        let kept: Vec<u32> =
+            (0..).zip(&places).filter(|entry| *entry.1 == 1).map(|entry| entry.0).collect();
+        if kept.is_empty() || 2 * kept.len() > self.n_cols {
+            return None;
+        }
+        (0..).zip(&kept).for_each(|(place, &column)| places[column as usize] = place);
+        let layout = Layout::Csr {
+            starts: starts.clone(),
+            columns: columns.iter().map(|&c| places[c as usize]).collect(),
+        };
+        Some((
+            Matrix {
+                values: self.values().into(),
+                layout,
+                n_rows: self.n_rows,
+                n_cols: kept.len(),
+            },
+            kept,
+        ))
+    }
+
     /// A CSR copy of a dense matrix, if at most `max_density` of its values are not zero.
     pub(crate) fn compact(&self, max_density: f64) -> Option<Matrix<'static, T>> {
         let rows: Vec<u32> = (0..self.n_rows as u32).collect();

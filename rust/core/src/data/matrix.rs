@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use crate::error::ensure;
 use crate::float::Float;
-use crate::simd::prefetch;
-use crate::simd::vector::all_finite;
+use crate::simd::vector::{all_finite, sum_of_squares};
+use crate::simd::{dispatch, prefetch};
 use crate::{Result, parallel};
 
 /// Rows and columns are numbered in 32 bits, and come back to Python as `int32`.
@@ -157,15 +157,34 @@ impl<'a, T: Float> Matrix<'a, T> {
         if self.is_column_major() { (1, self.n_rows) } else { (self.n_cols, 1) }
     }
 
-    /// Prefetches row `soon`, and where to find row `later`.
+    /// The mean number of values stored for a row.
+    pub(crate) fn mean_row_len(&self) -> usize {
+        self.values.len().div_ceil(self.n_rows.max(1))
+    }
+
+    /// Prefetches the first `len` values of row `soon`, and where to find row `later`. A fixed
+    /// length keeps the loop predictable, and the hardware follows on along a longer row.
     #[inline(always)]
-    pub(crate) fn prefetch_row(&self, soon: usize, later: usize) {
-        let row = self.row(soon);
-        prefetch(row.values());
-        if let (Row::Sparse(columns, _), Layout::Csr { starts, .. }) = (row, &self.layout) {
-            prefetch(columns);
-            prefetch(&starts[later..=later]);
-        }
+    pub(crate) fn prefetch_row(&self, soon: usize, later: usize, len: usize) {
+        let Layout::Csr { starts, columns } = &self.layout else {
+            return prefetch(self.row(soon).values());
+        };
+        let range = starts[soon]..starts[soon] + len;
+        prefetch(self.values.get(range.clone()).unwrap_or_default());
+        prefetch(columns.get(range).unwrap_or_default());
+        prefetch(&starts[later..=later]);
+    }
+
+    /// The squared norm of each row, summed in `f64`.
+    pub(crate) fn squared_norms(&self) -> Vec<f64> {
+        let blocks = parallel::map(parallel::ranges(self.n_rows, 512), |rows| {
+            let mut norms = Vec::with_capacity(rows.len());
+            dispatch!(|simd| for i in rows {
+                norms.push(sum_of_squares(simd, self.row(i).values()));
+            });
+            norms
+        });
+        blocks.concat()
     }
 
     /// A row in any layout, gathered into `scratch` if need be.

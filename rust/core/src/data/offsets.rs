@@ -51,6 +51,13 @@ impl<'a, X: Float> Offsets<'a, X> {
             }
             return;
         }
+        if self.centre.is_empty() {
+            return row.for_each(|column, value| {
+                if value != X::ZERO {
+                    f(column as u32, value.f64())
+                }
+            });
+        }
         let mut centre = self.centre.iter().peekable();
         row.for_each(|column, value| {
             let column = column as u32;

@@ -14,6 +14,14 @@ impl AnyMatrix<'_> {
         }
     }
 
+    /// A sparse matrix without its empty columns, and the columns kept, if that halves its width.
+    pub(crate) fn narrowed(&self) -> Option<(AnyMatrix<'_>, Vec<u32>)> {
+        match self {
+            Self::F32(x) => x.narrowed().map(|(x, kept)| (AnyMatrix::F32(x), kept)),
+            Self::F64(x) => x.narrowed().map(|(x, kept)| (AnyMatrix::F64(x), kept)),
+        }
+    }
+
     /// The transpose: sparse if this is, or if few of its values are not zero.
     pub(crate) fn transpose(&self) -> Result<AnyMatrix<'static>> {
         check_memory(12.0 * self.n_stored() as f64, || "a copy of X by columns".into())?;

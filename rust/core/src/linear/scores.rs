@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use crate::data::{Buffer, Matrix};
 use crate::float::Float;
-use crate::simd::dispatch;
 use crate::simd::tile::{dense_products, panel_width, transpose};
 use crate::simd::vector::axpy;
+use crate::simd::{dispatch, prefetch};
 
 /// From this many outputs on, turning dense rows into a panel beats one dot product per output.
 const PANEL_OUTPUTS: usize = 3;
@@ -49,7 +49,7 @@ impl<'a, T: Float> Scorer<'a, T> {
                 } else {
                     for (score, i) in scores.iter_mut().zip(rows.clone()) {
                         if i + ahead < x.n_rows() && !x.is_sparse() {
-                            x.prefetch_row(i + ahead, i + ahead);
+                            prefetch(x.row(i + ahead).values());
                         }
                         *score += x.row(i).dot(simd, w).f64();
                     }
@@ -77,7 +77,7 @@ impl<'a, T: Float> Scorer<'a, T> {
                     transpose(values, ids, columns.len(), (&mut self.table, width));
                 }
                 let coef = &self.coef[columns.start..];
-                dense_products(coef, d, &outputs, &self.table, &mut self.products);
+                dense_products(coef, d, &outputs, (&self.table, ids.len()), &mut self.products);
                 dispatch!(|simd| {
                     for (output, sums) in self.products.chunks_exact(width).enumerate() {
                         let scores = &mut scores[output * stride + panel * width..];

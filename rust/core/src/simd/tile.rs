@@ -15,26 +15,25 @@ pub fn panel_width<T: Float>() -> usize {
     PANEL_VECTORS * lanes::<T>()
 }
 
-type Line<T, S> = [Vector<T, S>; PANEL_VECTORS];
-
 #[inline(always)]
-fn store_line<T: Float, S: Simd>(simd: S, line: Line<T, S>, out: &mut [T], index: usize) {
-    for v in 0..PANEL_VECTORS {
+fn store_line<T: Float, S: Simd>(simd: S, line: &[Vector<T, S>], out: &mut [T], index: usize) {
+    for v in 0..line.len() {
         store(simd, line[v], out, (index * PANEL_VECTORS + v) * Vector::<T, S>::LEN);
     }
 }
 
 /// `sums += value * line`.
 #[inline(always)]
-fn add_line<T: Float, S: Simd>(simd: S, sums: &mut Line<T, S>, value: T, line: &[T]) {
-    for v in 0..PANEL_VECTORS {
+fn add_line<T: Float, S: Simd>(simd: S, sums: &mut [Vector<T, S>], value: T, line: &[T]) {
+    for v in 0..sums.len() {
         sums[v] = load(simd, line, v * Vector::<T, S>::LEN).mul_add(value, sums[v]);
     }
 }
 
-/// Multiplies whole groups of `R` rows, from `rows[first]` on, and returns the first row left.
+/// Multiplies whole groups of `R` rows, from `rows[first]` on, by the first `V` vectors of the
+/// panel. Returns the first row left.
 #[inline(always)]
-fn dense_tiles<T: Float, S: Simd, const R: usize>(
+fn dense_tiles<T: Float, S: Simd, const R: usize, const V: usize>(
     simd: S,
     (values, stride): (&[T], usize),
     rows: &[u32],
@@ -49,7 +48,7 @@ fn dense_tiles<T: Float, S: Simd, const R: usize>(
         for r in 0..R {
             group[r] = &values[rows[first + r] as usize * stride..][..depth];
         }
-        let mut sums = [[splat(simd, T::ZERO); PANEL_VECTORS]; R];
+        let mut sums = [[splat(simd, T::ZERO); V]; R];
         for (column, line) in (0..depth).zip(table.chunks_exact(width)) {
             for r in 0..R {
                 // SAFETY: every row of the group was cut to `depth` values above.
@@ -59,7 +58,7 @@ fn dense_tiles<T: Float, S: Simd, const R: usize>(
             }
         }
         for r in 0..R {
-            store_line::<T, S>(simd, sums[r], out, first + r);
+            store_line::<T, S>(simd, &sums[r], out, first + r);
         }
         first += R;
     }
@@ -67,22 +66,28 @@ fn dense_tiles<T: Float, S: Simd, const R: usize>(
 }
 
 /// Products of a panel with the rows `values[row * stride..]`, each as long as the table is deep.
+/// Only the first `used` lanes of the result are sure to be written.
 pub fn dense_products<T: Float>(
     values: &[T],
     stride: usize,
     rows: &[u32],
-    table: &[T],
+    (table, used): (&[T], usize),
     out: &mut [T],
 ) {
     dispatch!(|simd| {
         let x = (values, stride);
+        if used <= lanes_at::<T, _>(simd) {
+            let done = dense_tiles::<T, _, 8, 1>(simd, x, rows, 0, table, out);
+            dense_tiles::<T, _, 1, 1>(simd, x, rows, done, table, out);
+            return;
+        }
         // As many rows as leave a few registers spare: AVX-512 and NEON have 32, the rest 16.
         let mut done = 0;
         if lanes_at::<f32, _>(simd) == 16 || cfg!(target_arch = "aarch64") {
-            done = dense_tiles::<T, _, 6>(simd, x, rows, done, table, out);
+            done = dense_tiles::<T, _, 6, PANEL_VECTORS>(simd, x, rows, done, table, out);
         }
-        done = dense_tiles::<T, _, 3>(simd, x, rows, done, table, out);
-        dense_tiles::<T, _, 1>(simd, x, rows, done, table, out);
+        done = dense_tiles::<T, _, 3, PANEL_VECTORS>(simd, x, rows, done, table, out);
+        dense_tiles::<T, _, 1, PANEL_VECTORS>(simd, x, rows, done, table, out);
     })
 }
 
@@ -115,15 +120,21 @@ fn sparse_tiles<T: Float, S: Simd>(
         for v in 0..PANEL_VECTORS {
             even[v] += odd[v];
         }
-        store_line::<T, S>(simd, even, out, index);
+        store_line::<T, S>(simd, &even, out, index);
     }
 }
 
 /// Products of a panel with rows of `x`. The table's lines are the columns in order, or, for
 /// sparse rows, `lines[column]` if `lines` is not empty.
-pub fn products<T: Float>(x: &Matrix<T>, rows: &[u32], table: &[T], lines: &[u32], out: &mut [T]) {
+pub fn products<T: Float>(
+    x: &Matrix<T>,
+    rows: &[u32],
+    (table, used): (&[T], usize),
+    lines: &[u32],
+    out: &mut [T],
+) {
     if !x.is_sparse() {
-        dense_products(x.values(), x.n_cols(), rows, table, out);
+        dense_products(x.values(), x.n_cols(), rows, (table, used), out);
     } else if lines.is_empty() {
         dispatch!(|simd| sparse_tiles(simd, x, rows, table, |column| column, out));
     } else {
@@ -192,7 +203,7 @@ mod tests {
         let dense = Matrix::row_major(&values[..], n, d).unwrap();
         for x in [&dense, &dense.to_sparse()] {
             let mut out = vec![T::ZERO; n * width];
-            products(x, &rows, &table, &[], &mut out);
+            products(x, &rows, (&table, lanes.len()), &[], &mut out);
             for (r, &row) in rows.iter().enumerate() {
                 for (l, &lane) in lanes.iter().enumerate() {
                     let terms = (0..d).map(|j| value(row as usize, j) * value(lane as usize, j));

@@ -38,6 +38,19 @@ pub(crate) fn dot<T: Float, X: Float, S: Simd>(simd: S, x: &[X], w: &[T]) -> T {
     ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum()
 }
 
+/// `x . x`, summed in `f64`.
+#[inline(always)]
+pub(crate) fn sum_of_squares<X: Float, S: Simd>(simd: S, x: &[X]) -> f64 {
+    let vectors = x.chunks_exact(Vector::<f64, S>::LEN);
+    let rest: f64 = vectors.remainder().iter().map(|value| value.f64() * value.f64()).sum();
+    let mut sum = splat(simd, 0.0_f64);
+    for vector in vectors {
+        let values = load_as::<f64, X, S>(simd, vector, 0);
+        sum = values.mul_add(values, sum);
+    }
+    sum.reduce_sum() + rest
+}
+
 /// `y += a x`.
 #[inline(always)]
 pub(crate) fn axpy<T: Float, X: Float, S: Simd>(simd: S, a: T, x: &[X], y: &mut [T]) {

@@ -269,7 +269,7 @@ impl Job<'_> {
                         coefs,
                         count,
                         &ids[..coef_rows],
-                        &values[..batch.len() * width],
+                        (&values[..batch.len() * width], rows.len()),
                         sums,
                     );
                     dispatch!(|simd| for (row, sums) in sums.chunks_exact(width).enumerate() {

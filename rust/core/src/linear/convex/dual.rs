@@ -13,7 +13,6 @@ use crate::data::Matrix;
 use crate::float::Float;
 use crate::optim::Stopping;
 use crate::rng::Rng;
-use crate::simd::vector::dot;
 use crate::simd::{Simd, dispatch};
 
 /// The work allowed, in visits to every row; it is renewed while the gap keeps closing fast.
@@ -66,11 +65,14 @@ impl<X: Float> Solver<'_, X> {
         slack: f64,
         totals: &mut Totals,
     ) -> usize {
-        let (epsilon, mut kept) = (self.epsilon.unwrap_or(0.0), 0);
+        let (epsilon, row_len, mut kept) = (self.epsilon.unwrap_or(0.0), self.x.mean_row_len(), 0);
         for index in 0..coordinates.len() {
             if let Some(later) = coordinates.get(index + 2 * LOOKAHEAD) {
-                self.x
-                    .prefetch_row(coordinates[index + LOOKAHEAD].row as usize, later.row as usize);
+                self.x.prefetch_row(
+                    coordinates[index + LOOKAHEAD].row as usize,
+                    later.row as usize,
+                    row_len,
+                );
             }
             let Coordinate { row, target, cost, norm, beta } = coordinates[index];
             let row = self.x.row(row as usize);
@@ -112,20 +114,6 @@ impl<X: Float> Solver<'_, X> {
         }
         kept
     }
-}
-
-/// The squared norm of each row.
-pub(super) fn squared_norms<X: Float>(x: &Matrix<X>) -> Vec<f64> {
-    let blocks = crate::parallel::map(crate::parallel::ranges(x.n_rows(), 512), |rows| {
-        let (mut norms, mut wide) = (Vec::new(), Vec::new());
-        dispatch!(|simd| for i in rows {
-            wide.clear();
-            wide.extend(x.row(i).values().iter().map(|value| value.f64()));
-            norms.push(dot(simd, &wide, &wide));
-        });
-        norms
-    });
-    blocks.concat()
 }
 
 /// Sets `parameters` from zero. Returns the mean objective, the relative gap and the passes made.

@@ -84,6 +84,12 @@ impl Fit {
         Ok(())
     }
 
+    /// The model on only the columns `kept`, of `d`.
+    pub(super) fn narrowed(self, kept: &[u32], d: usize) -> Self {
+        let coef = self.coef.chunks(d).flat_map(|row| kept.iter().map(|&j| row[j as usize]));
+        Self { coef: coef.collect(), ..self }
+    }
+
     /// A model to start from.
     pub fn start(coef: Vec<f64>, intercept: Vec<f64>) -> Self {
         Self {
@@ -135,4 +141,13 @@ pub(super) fn cold_start(
         _ => {}
     }
     x
+}
+
+/// Rows of weights for the columns `kept`, spread over `d` columns.
+pub(super) fn widen(coef: &[f64], kept: &[u32], d: usize) -> Vec<f64> {
+    let mut wide: Vec<f64> = zeroed(coef.len() / kept.len() * d);
+    for (wide, row) in wide.chunks_mut(d).zip(coef.chunks(kept.len())) {
+        kept.iter().zip(row).for_each(|(&j, &weight)| wide[j as usize] = weight);
+    }
+    wide
 }

@@ -4,17 +4,19 @@ use std::sync::OnceLock;
 
 use super::columns::Moments;
 use super::l1::Lasso;
-use super::model::{centre_classes, cold_start};
+use super::model::{centre_classes, cold_start, widen};
 use super::ridge::{Regularised, minimize_smooth};
 use super::settings::Penalty;
 use super::shard::{Examples, Shape, Shard, Targets};
 use super::{Fit, Loss, Settings, dual, lagrangian, plan};
 use crate::data::{AnyMatrix, Buffer, check_memory, with_matrix};
 use crate::error::{ensure, ensure_finite};
-use crate::monitor::{Monitor, Status};
+use crate::monitor::{Event, Monitor, Status};
 use crate::optim::{self, Outcome, Stopping};
 use crate::{Result, parallel};
 
+/// Fewer columns than this cost little even if they are empty.
+const MIN_NARROWED_COLUMNS: usize = 1 << 14;
 /// A problem is wide if a Hessian would cost more than this many passes.
 const WIDE_PASSES: f64 = 8.0;
 /// Up to this density, a sparse copy takes under half the memory of dense rows.
@@ -152,10 +154,33 @@ impl<'a> Training<'a> {
     /// Fits each of `path` in turn, the first from `start` and each other from the one before.
     /// They must differ only in their penalties.
     pub fn fit(&self, path: &[Settings], start: Option<Fit>) -> Result<Vec<Fit>> {
-        let Some(&Settings { loss, .. }) = path.first() else { return Ok(Vec::new()) };
+        let (d, Some(settings)) = (self.x.n_cols(), path.first()) else { return Ok(Vec::new()) };
+        let scores = self.scores(settings.loss);
+        start.as_ref().map_or(Ok(()), |start| start.check(scores, d))?;
+        check_memory(8.0 * ((path.len() + 1) * scores) as f64 * d as f64, || {
+            format!("a model of {scores} x {d} coefficients")
+        })?;
+        // Hashed features leave most columns empty. Their weights are zero, and need no solver.
+        let narrowed =
+            (d > MIN_NARROWED_COLUMNS.max(self.x.n_stored() / 16)).then(|| self.x.narrowed());
+        let Some((x, kept)) = narrowed.flatten() else { return self.fit_path(path, start) };
+        let relay = |event: Event| match event {
+            Event::Iteration { problem, gap, coef, intercept } => self
+                .monitor
+                .report(Event::Iteration { problem, gap, coef: &widen(coef, &kept, d), intercept }),
+            event => self.monitor.report(event),
+        };
+        let cancelled = || self.monitor.is_cancelled();
+        let monitor = Monitor::new(&cancelled, self.monitor.is_observed().then_some(&relay));
+        let fits = Training { x: &x, monitor: &monitor, ..*self }
+            .fit_path(path, start.map(|start| start.narrowed(&kept, d)))?;
+        Ok(fits.into_iter().map(|fit| Fit { coef: widen(&fit.coef, &kept, d), ..fit }).collect())
+    }
+
+    fn fit_path(&self, path: &[Settings], start: Option<Fit>) -> Result<Vec<Fit>> {
+        let loss = path[0].loss;
         let (totals, lightest) = self.class_totals()?;
         let (n, d, scores) = (self.x.n_rows(), self.x.n_cols(), self.scores(loss));
-        start.as_ref().map_or(Ok(()), |start| start.check(scores, d))?;
         let (problems, outputs) = if loss.is_multiclass() { (1, scores) } else { (scores, 1) };
         let shape = Shape {
             rows: n,
@@ -198,7 +223,7 @@ impl<'a> Training<'a> {
                 let has_dual =
                     matches!(loss, Loss::Hinge | Loss::SquaredHinge) && path[0].l1_ratio == 0.0;
                 if has_dual && by_rows && start.is_none() && is_wide {
-                    prepared.norms = with_matrix!(x, |x| dual::squared_norms(x));
+                    prepared.norms = with_matrix!(x, |x| x.squared_norms());
                     ensure_finite(&prepared.norms, "The squared norm of a row of X")
                         .or_else(|error| self.x.check_finite().and(Err(error)))?;
                 } else {

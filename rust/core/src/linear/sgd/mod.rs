@@ -18,6 +18,7 @@ use crate::data::{Buffer, Matrix, check_memory};
 use crate::error::ensure;
 use crate::float::Float;
 use crate::monitor::Monitor;
+use crate::simd::vector::all_finite;
 use crate::{Result, parallel};
 
 /// scikit-learn damps the intercept's step on sparse input by this factor.
@@ -236,10 +237,13 @@ impl Training<'_> {
         let estimated_ns =
             if self.seeds.len() > 1 { problem_ns * self.seeds.len() as f64 } else { pass_ns / 8.0 };
         parallel::run(self.threads, estimated_ns, self.monitor, || {
-            x.check_finite()?;
             let damping = if x.is_sparse() { SPARSE_INTERCEPT_RATE } else { 1.0 };
             let compact = self.compact(x);
-            let rows = Rows::new(compact.as_ref().unwrap_or(x));
+            let aggressive = matches!(self.settings.schedule, Schedule::PassiveAggressive { .. });
+            let rows = Rows::new(compact.as_ref().unwrap_or(x), aggressive);
+            if rows.squares.is_empty() || !all_finite(&rows.squares) {
+                x.check_finite()?;
+            }
             self.fit_problems(
                 &rows,
                 model,

@@ -16,10 +16,12 @@ pub(super) struct Rows<'a, T: Float> {
     tail_start: usize,
     /// How many steps ahead to prefetch.
     pub lookahead: usize,
+    /// The squared norm of each row, where steps need it; otherwise empty.
+    pub squares: Vec<f64>,
 }
 
 impl<'a, T: Float> Rows<'a, T> {
-    pub fn new(x: &'a Matrix<'a, T>) -> Self {
+    pub fn new(x: &'a Matrix<'a, T>, needs_squares: bool) -> Self {
         let (values, d) = (x.values(), x.n_cols());
         let width = if x.is_sparse() { d } else { d.next_multiple_of(lanes::<T>()) };
         let tail_start = values.len().saturating_sub(width);
@@ -29,7 +31,14 @@ impl<'a, T: Float> Rows<'a, T> {
             tail.resize(2 * width, T::ZERO);
         }
         let row_bytes = size_of_val(values) / x.n_rows() + 1;
-        Self { x, width, tail, tail_start, lookahead: (BYTES_AHEAD / row_bytes).clamp(1, 16) }
+        Self {
+            x,
+            width,
+            tail,
+            tail_start,
+            lookahead: (BYTES_AHEAD / row_bytes).clamp(1, 16),
+            squares: if needs_squares || x.is_sparse() { x.squared_norms() } else { Vec::new() },
+        }
     }
 
     /// Row `i`. A dense row runs on into finite values that are not its own.

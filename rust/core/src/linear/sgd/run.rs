@@ -8,7 +8,6 @@ use crate::data::Row;
 use crate::float::Float;
 use crate::monitor::Event;
 use crate::rng::Rng;
-use crate::simd::vector::dot;
 use crate::simd::{Simd, dispatch, prefetch};
 use crate::{Error, Result};
 
@@ -129,26 +128,27 @@ impl<T: Float> Run<'_, T> {
     #[inline(always)]
     fn steps<S: Simd>(&mut self, simd: S, examples: &[Example], mut totals: Totals) -> Totals {
         let Settings { loss, schedule, l2, l1, average_from, .. } = self.training.settings;
-        let (rows, sample_weights) = (self.rows, self.training.weights);
+        let (rows, sample_weights, row_len) =
+            (self.rows, self.training.weights, self.rows.x.mean_row_len());
         let (mut t, mut eta, mut intercept) = (self.t, self.eta, self.intercept);
         let aggressive = matches!(schedule, Schedule::PassiveAggressive { .. });
         for (index, example) in examples.iter().enumerate() {
             if let Some(later) = examples.get(index + 2 * rows.lookahead) {
                 let soon = examples[index + rows.lookahead].row();
-                rows.x.prefetch_row(soon, later.row());
+                rows.x.prefetch_row(soon, later.row(), row_len);
                 if let Some(weights) = sample_weights {
                     prefetch(&weights[soon..=soon]);
                 }
             }
             let (row, sign) = (rows.get(example.row()), example.sign());
+            let squares = rows.squares.get(example.row()).copied().unwrap_or(0.0);
             let mut raw_dot = self.weights.raw_dot(simd, row);
             let margin = raw_dot * (sign * self.weights.pending.scale) + sign * intercept;
             eta = schedule.rate(t, eta);
             let mut pull = loss.pull(margin, &mut totals.loss);
             let mut rate = eta;
             if let Schedule::PassiveAggressive { soft } = schedule {
-                let own = &row.values()[..row.values().len().min(rows.x.n_cols())];
-                let (squares, slack) = (dot(simd, own, own).f64(), (1.0 - margin).max(0.0));
+                let slack = (1.0 - margin).max(0.0);
                 if !soft && squares == 0.0 {
                     continue;
                 }
@@ -173,7 +173,7 @@ impl<T: Float> Run<'_, T> {
             if update != 0.0 {
                 intercept += update * self.intercept_rate;
                 if l1 == 0.0 {
-                    self.weights.add(simd, row, update, raw_dot);
+                    self.weights.add(simd, row, update, (raw_dot, squares));
                 }
             }
             if t >= average_from {

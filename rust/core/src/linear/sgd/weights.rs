@@ -161,16 +161,20 @@ impl<'a, T: Float> Weights<'a, T> {
         (sum.mul_add(sum, squares[0]) + squares[1]).reduce_sum().f64()
     }
 
-    /// `w += update * row`, where `raw_dot` is the row's product with the values.
+    /// `w += update * row`. A sparse row needs its products with the values and with itself.
     #[inline(always)]
-    pub fn add<S: Simd>(&mut self, simd: S, row: Row<T>, update: f64, raw_dot: f64) {
+    pub fn add<S: Simd>(
+        &mut self,
+        simd: S,
+        row: Row<T>,
+        update: f64,
+        (raw_dot, row_squares): (f64, f64),
+    ) {
         let step = update * (1.0 / self.pending.scale);
         let squares = Self::add_row(simd, &self.last_lanes, row, T::of(step), self.values);
         self.norms.0 = match row {
             Row::Dense(_) => squares,
-            Row::Sparse(_, x) => {
-                self.norms.0 + step * (2.0 * raw_dot + step * dot(simd, x, x).f64())
-            }
+            Row::Sparse(..) => self.norms.0 + step * (2.0 * raw_dot + step * row_squares),
         };
     }
 

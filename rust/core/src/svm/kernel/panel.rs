@@ -94,7 +94,10 @@ impl<T: Float> Panel<T> {
     /// Writes a line of kernel values for each of `rows` of `x`. `own` holds the lanes' points.
     pub fn evaluate(&self, own: &Points<T>, x: &Points<T>, rows: &[u32], out: &mut [T]) {
         let out = &mut out[..rows.len() * panel_width::<T>()];
-        products(&x.rows, rows, &self.table, &self.lines, out);
+        if self.points.len() <= lanes::<T>() {
+            out.fill(T::ZERO);
+        }
+        products(&x.rows, rows, (&self.table, self.points.len()), &self.lines, out);
         dispatch!(|simd| {
             let starts = (0..out.len()).step_by(lanes_at::<T, _>(simd));
             match x.kernel {
