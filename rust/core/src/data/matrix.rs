@@ -157,22 +157,15 @@ impl<'a, T: Float> Matrix<'a, T> {
         if self.is_column_major() { (1, self.n_rows) } else { (self.n_cols, 1) }
     }
 
-    /// The mean number of values stored for a row.
-    pub(crate) fn mean_row_len(&self) -> usize {
-        self.values.len().div_ceil(self.n_rows.max(1))
-    }
-
-    /// Prefetches the first `len` values of row `soon`, and where to find row `later`. A fixed
-    /// length keeps the loop predictable, and the hardware follows on along a longer row.
+    /// Prefetches row `soon`, and where to find row `later`.
     #[inline(always)]
-    pub(crate) fn prefetch_row(&self, soon: usize, later: usize, len: usize) {
-        let Layout::Csr { starts, columns } = &self.layout else {
-            return prefetch(self.row(soon).values());
-        };
-        let range = starts[soon]..starts[soon] + len;
-        prefetch(self.values.get(range.clone()).unwrap_or_default());
-        prefetch(columns.get(range).unwrap_or_default());
-        prefetch(&starts[later..=later]);
+    pub(crate) fn prefetch_row(&self, soon: usize, later: usize) {
+        let row = self.row(soon);
+        prefetch(row.values());
+        if let (Row::Sparse(columns, _), Layout::Csr { starts, .. }) = (row, &self.layout) {
+            prefetch(columns);
+            prefetch(&starts[later..=later]);
+        }
     }
 
     /// The squared norm of each row, summed in `f64`.

@@ -130,8 +130,9 @@ pub(crate) fn iota<T: Float, S: Simd>(simd: S) -> Vector<T, S> {
 #[allow(unsafe_code, unused_variables)]
 pub(crate) fn prefetch<T>(values: &[T]) {
     const LINE: usize = 64;
-    for offset in (0..size_of_val(values) + LINE - size_of::<T>()).step_by(LINE) {
-        let line = values.as_ptr().cast::<i8>().wrapping_add(offset);
+    let range = values.as_ptr_range();
+    let mut line = range.start.cast::<i8>().map_addr(|address| address / LINE * LINE);
+    while line < range.end.cast() {
         // SAFETY: a prefetch is a hint, which reads nothing and cannot fault.
         #[cfg(target_arch = "x86_64")]
         unsafe {
@@ -142,5 +143,6 @@ pub(crate) fn prefetch<T>(values: &[T]) {
         unsafe {
             std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly));
         }
+        line = line.wrapping_add(LINE);
     }
 }

@@ -136,12 +136,18 @@ pub fn fit(
         let mut solved = parallel::queue(order.len(), trainer.workers, |index| {
             let (pair, mut path, mut previous) = (order[index], Vec::new(), None);
             let positives = classes.ranges[pair.0].len();
+            let matrix = if cs.len() > 1 {
+                trainer.submatrix(&classes.members(&training, 1.0, pair).0)?
+            } else {
+                None
+            };
             for &c in cs {
                 let (points, bounds) = classes.members(&training, c, pair);
                 let (dual, solution) = if let Margin::Nu(nu) = margin {
                     pair::solve_nu(&trainer, points, positives, &bounds, nu)?
                 } else {
                     let mut dual = pair::c_dual(points.clone(), positives, &bounds);
+                    dual.matrix.clone_from(&matrix);
                     if let Some(previous) = &previous {
                         dual.continue_from(previous);
                     } else if let Some(start) = start {

@@ -9,6 +9,9 @@
 //! lowering it gains `-down_i = -(residual_i + down_shift)`. A point is optimal when, in each
 //! group, `max up <= min down`. The excess is the KKT violation, and the intercept lies between.
 
+use std::sync::Arc;
+
+use crate::data::AnyMatrix;
 use crate::monitor::Status;
 
 /// One coefficient and its bounds. Equal bounds freeze it: the solver then only scores its point.
@@ -111,6 +114,8 @@ pub struct Dual {
     pub unit: f64,
     /// Whether an easier problem on the same points has already needed `f64`.
     pub needs_double: bool,
+    /// The kernel matrix of the variables, if it has been gathered for several solves.
+    pub matrix: Option<Arc<AnyMatrix<'static>>>,
     /// When the solver turns from SMO to pivoting.
     pub pivoting: Pivoting,
 }
@@ -127,6 +132,7 @@ impl Dual {
             residual: None,
             unit: 1.0,
             needs_double: false,
+            matrix: None,
             pivoting: Pivoting::WhenSlow,
         }
     }

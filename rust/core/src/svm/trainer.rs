@@ -3,11 +3,13 @@
 //! A large problem starts in `f32` unless a bound rules that out. Its residuals are then compared
 //! with `f64` ones on a sample, and if they differ by half of `tol` it continues in `f64`.
 
+use std::sync::Arc;
+
 use super::dual::{Dual, Pivoting, Solution};
 use super::kernel::{Frame, Gram, Kernel, Points, Source, keep_least};
 use super::machine::Machine;
 use super::{Training, primal, smo};
-use crate::data::{check_memory, with_matrix};
+use crate::data::{AnyMatrix, Matrix, check_memory, with_matrix, zeroed};
 use crate::error::{ensure, ensure_finite};
 use crate::float::Float;
 use crate::monitor::Status;
@@ -29,6 +31,8 @@ const SMALL_COEF: f64 = 16e6;
 const MAX_PRIMAL_COLUMNS: usize = 1000;
 /// A stalled dual with a smaller KKT violation still has meaningful coefficients.
 const NEARLY_SOLVED: f64 = 0.05;
+/// The most points of a precomputed kernel that are copied out: 18 MB.
+const MAX_SUBMATRIX: usize = 1500;
 /// Stands in for an infinite C.
 const HARD_MARGIN: f64 = 1e100;
 
@@ -190,6 +194,23 @@ impl<'a> Trainer<'a> {
         Ok(Solution { steps: steps_done + solution.steps, ..solution })
     }
 
+    /// The part of a precomputed kernel on `points`, if that is small. Solving on it again and
+    /// again is far faster than gathering from the whole.
+    pub fn submatrix(&self, points: &[u32]) -> Result<Option<Arc<AnyMatrix<'static>>>> {
+        let n = points.len();
+        if self.training.kernel != Kernel::Precomputed
+            || n > MAX_SUBMATRIX.min(self.training.x.n_rows() / 2)
+        {
+            return Ok(None);
+        }
+        let (rows, mut values) =
+            (points.iter().map(|&point| self.rows[point as usize]), zeroed(n * n));
+        let mut gram =
+            Gram::<f64>::new(Source::Precomputed(self.training.x), self.training.monitor);
+        gram.block(&rows.collect::<Vec<_>>(), &mut values, n)?;
+        Ok(Some(Arc::new(AnyMatrix::F64(Matrix::row_major(values, n, n)?))))
+    }
+
     /// Solves one dual.
     pub fn solve(&self, dual: &Dual) -> Result<Solution> {
         let rows: Vec<u32> = dual.points.iter().map(|&point| self.rows[point as usize]).collect();
@@ -233,11 +254,14 @@ impl<'a> Trainer<'a> {
     }
 
     fn solve_dual(&self, dual: &Dual, rows: &[u32]) -> Result<Solution> {
+        let renumbered = || Dual { points: (0..rows.len() as u32).collect(), ..dual.clone() };
+        if let Some(matrix) = &dual.matrix {
+            return self.solve_on::<f64>(Source::Precomputed(matrix), &renumbered(), 0);
+        }
         if self.training.kernel == Kernel::Precomputed {
             let dual = Dual { points: rows.to_vec(), ..dual.clone() };
             return self.solve_on::<f64>(Source::Precomputed(self.training.x), &dual, 0);
         }
-        let renumbered = || Dual { points: (0..rows.len() as u32).collect(), ..dual.clone() };
         let attempt = |packed: &Packed, dual: &Dual| match packed {
             Packed::Double(points) => Ok((self.solve_on(Source::Points(points), dual, 0)?, true)),
             Packed::Single(points) => {

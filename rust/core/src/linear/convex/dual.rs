@@ -65,14 +65,11 @@ impl<X: Float> Solver<'_, X> {
         slack: f64,
         totals: &mut Totals,
     ) -> usize {
-        let (epsilon, row_len, mut kept) = (self.epsilon.unwrap_or(0.0), self.x.mean_row_len(), 0);
+        let (epsilon, mut kept) = (self.epsilon.unwrap_or(0.0), 0);
         for index in 0..coordinates.len() {
             if let Some(later) = coordinates.get(index + 2 * LOOKAHEAD) {
-                self.x.prefetch_row(
-                    coordinates[index + LOOKAHEAD].row as usize,
-                    later.row as usize,
-                    row_len,
-                );
+                self.x
+                    .prefetch_row(coordinates[index + LOOKAHEAD].row as usize, later.row as usize);
             }
             let Coordinate { row, target, cost, norm, beta } = coordinates[index];
             let row = self.x.row(row as usize);

@@ -128,14 +128,13 @@ impl<T: Float> Run<'_, T> {
     #[inline(always)]
     fn steps<S: Simd>(&mut self, simd: S, examples: &[Example], mut totals: Totals) -> Totals {
         let Settings { loss, schedule, l2, l1, average_from, .. } = self.training.settings;
-        let (rows, sample_weights, row_len) =
-            (self.rows, self.training.weights, self.rows.x.mean_row_len());
+        let (rows, sample_weights) = (self.rows, self.training.weights);
         let (mut t, mut eta, mut intercept) = (self.t, self.eta, self.intercept);
         let aggressive = matches!(schedule, Schedule::PassiveAggressive { .. });
         for (index, example) in examples.iter().enumerate() {
             if let Some(later) = examples.get(index + 2 * rows.lookahead) {
                 let soon = examples[index + rows.lookahead].row();
-                rows.x.prefetch_row(soon, later.row(), row_len);
+                rows.x.prefetch_row(soon, later.row());
                 if let Some(weights) = sample_weights {
                     prefetch(&weights[soon..=soon]);
                 }
