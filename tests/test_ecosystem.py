@@ -147,6 +147,8 @@ def test_search_over_a_pipeline(any_estimator):
 def test_feature_selection(any_estimator, selector):
     if any_estimator is linclf.NuSVC:
         pytest.skip("with few features there is no linear margin at this nu")
+    if any_estimator is linclf.OneClassSVM:
+        pytest.skip("on centred data its weights are zero, and scikit-learn's solver never ends")
     X, y = problem_for(any_estimator)
     ours, theirs = (selector(model).fit(X, y) for model in twins(any_estimator, kernel="linear"))
     assert_array_equal(ours.get_support(), theirs.get_support())
