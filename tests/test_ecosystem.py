@@ -117,6 +117,8 @@ def twins(cls, **params):
         params |= {"tol": None, "max_iter": 5}
     else:
         params |= {"tol": 1e-8}
+    if cls is linclf.LinearSVR:
+        params |= {"max_iter": 10**6}  # LIBLINEAR needs them
     ours = seeded(cls, **params)
     return ours, linclf.to_sklearn(ours)
 
