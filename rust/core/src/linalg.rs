@@ -34,14 +34,16 @@ pub(crate) struct Cholesky {
 }
 
 impl Cholesky {
-    /// Factors a matrix with both triangles filled and a positive diagonal. The ridge starts at
+    /// Factors a matrix with a positive diagonal. The ridge starts at
     /// `ridge` times the diagonal, so that it does not depend on scale, and grows until it works.
-    pub fn new(mut factor: Vec<f64>, size: usize, mut ridge: f64) -> Result<Self> {
-        let diagonal: Vec<f64> = factor.iter().step_by(size + 1).copied().collect();
+    pub fn new(original: Vec<f64>, size: usize, mut ridge: f64) -> Result<Self> {
+        let diagonal: Vec<f64> = original.iter().step_by(size + 1).copied().collect();
         ensure_finite(&diagonal, "The Hessian")?;
         let mut scratch =
             MemBuffer::new(cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default()));
         while ridge < 10.0 {
+            // A failed attempt spoils both triangles, so each works on a copy.
+            let mut factor = original.clone();
             factor
                 .iter_mut()
                 .step_by(size + 1)
@@ -55,11 +57,6 @@ impl Cholesky {
                 .is_ok()
             {
                 return Ok(Self { factor, size });
-            }
-            // The upper triangle still holds the matrix.
-            for column in 0..size {
-                (column + 1..size)
-                    .for_each(|row| factor[column * size + row] = factor[row * size + column]);
             }
             ridge *= 100.0;
         }
