@@ -4,17 +4,15 @@ use std::ops::Range;
 
 use crate::data::{Buffer, Matrix};
 use crate::float::Float;
+use crate::simd::dispatch;
+use crate::simd::matvec::add_products;
 use crate::simd::tile::{dense_products, panel_width, transpose};
 use crate::simd::vector::axpy;
-use crate::simd::{dispatch, prefetch};
 
 /// From this many outputs on, turning dense rows into a panel beats one dot product per output.
 const PANEL_OUTPUTS: usize = 3;
 /// Columns in a panel at a time, so that it stays in the first-level cache.
 const PANEL_DEPTH: usize = 96;
-
-/// How far ahead dense rows are prefetched; the hardware stops at each page.
-const BYTES_AHEAD: usize = 4096;
 
 /// Computes blocks of scores from coefficients that it only borrows.
 pub(crate) struct Scorer<'a, T> {
@@ -39,23 +37,9 @@ impl<'a, T: Float> Scorer<'a, T> {
         if self.intercept.len() >= PANEL_OUTPUTS && !x.is_sparse() {
             return self.add_by_panels(x, rows, scores);
         }
-        let ahead = 1 + BYTES_AHEAD * x.n_rows() / (1 + size_of_val(x.values()));
-        dispatch!(|simd| {
-            for (scores, w) in scores.chunks_exact_mut(stride).zip(self.coef.chunks_exact(d)) {
-                if x.is_column_major() {
-                    for (column, w) in x.values().chunks_exact(x.n_rows()).zip(w) {
-                        axpy(simd, w.f64(), &column[rows.clone()], scores);
-                    }
-                } else {
-                    for (score, i) in scores.iter_mut().zip(rows.clone()) {
-                        if i + ahead < x.n_rows() && !x.is_sparse() {
-                            prefetch(x.row(i + ahead).values());
-                        }
-                        *score += x.row(i).dot(simd, w).f64();
-                    }
-                }
-            }
-        })
+        for (scores, w) in scores.chunks_exact_mut(stride).zip(self.coef.chunks_exact(d)) {
+            add_products(x, rows.clone(), w, scores);
+        }
     }
 
     fn add_by_panels<X: Float>(&mut self, x: &Matrix<X>, rows: Range<usize>, scores: &mut [f64]) {

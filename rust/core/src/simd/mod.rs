@@ -5,6 +5,7 @@
 //! plain loops rather than closures.
 
 pub mod math;
+pub(crate) mod matvec;
 pub(crate) mod skinny;
 pub mod tile;
 pub mod vector;
@@ -125,24 +126,31 @@ pub(crate) fn iota<T: Float, S: Simd>(simd: S) -> Vector<T, S> {
     )
 }
 
-/// Asks for `values` to be brought into the cache.
+/// Asks for the cache line of `values[at]`, which may lie past the end.
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
+pub(crate) fn prefetch_at<T>(values: &[T], at: usize) {
+    let line = values.as_ptr().wrapping_add(at).cast::<i8>();
+    // SAFETY: a prefetch is a hint, which reads nothing and cannot fault.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line);
+    }
+    // SAFETY: as above.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly));
+    }
+}
+
+/// Asks for `values` to be brought into the cache.
+#[inline(always)]
 pub(crate) fn prefetch<T>(values: &[T]) {
     const LINE: usize = 64;
-    let range = values.as_ptr_range();
-    let mut line = range.start.cast::<i8>().map_addr(|address| address / LINE * LINE);
-    while line < range.end.cast() {
-        // SAFETY: a prefetch is a hint, which reads nothing and cannot fault.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line);
-        }
-        // SAFETY: as above.
-        #[cfg(target_arch = "aarch64")]
-        unsafe {
-            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly));
-        }
-        line = line.wrapping_add(LINE);
+    let mut at = 0;
+    while at < values.len() {
+        prefetch_at(values, at);
+        at += LINE / size_of::<T>();
     }
+    prefetch_at(values, values.len().wrapping_sub(1));
 }

@@ -10,10 +10,11 @@ use super::curvature::Sketch;
 use super::loss::{Block, Loss, Sums};
 use crate::data::{AnyMatrix, Buffer, Matrix, with_matrix};
 use crate::float::Float;
-use crate::linear::scores::Scorer;
 use crate::monitor::Monitor;
 use crate::optim::vectors::update;
-use crate::simd::skinny::{SKINNY_LANES, add_gradient, add_rows, add_scores};
+use crate::simd::dispatch;
+use crate::simd::matvec::{add_products, add_rows};
+use crate::simd::skinny::{SKINNY_LANES, add_gradient, add_scores};
 use crate::{Result, parallel};
 
 /// Rows handled at a time, so that the gradient finds them still in the cache.
@@ -137,6 +138,30 @@ impl Examples<'_> {
         }
     }
 
+    /// [`Self::target`] and [`Self::weight`] of a block of rows, by vectors.
+    fn fill(&self, rows: Range<usize>, targets: &mut [f64], weights: &mut [f64]) {
+        dispatch!(|_simd| {
+            match self.weights {
+                Some(own) => map_into(weights, &own[rows.clone()], |own| own * self.unit),
+                None => weights.fill(self.unit),
+            }
+            let (labels, class_weights, positive) = match self.targets {
+                Targets::Values { values, .. } => return targets.copy_from_slice(&values[rows]),
+                Targets::Classes { labels, class_weights, positive } => {
+                    (&labels[rows], class_weights, positive)
+                }
+            };
+            if self.loss.is_multiclass() {
+                map_into(targets, labels, |label| label as f64);
+            } else {
+                map_into(targets, labels, |label| if label == positive { 1.0 } else { -1.0 });
+            }
+            if class_weights.iter().any(|&weight| weight != 1.0) {
+                weights.iter_mut().zip(labels).for_each(|(w, &c)| *w *= class_weights[c as usize]);
+            }
+        })
+    }
+
     /// A regression's epsilon.
     pub(super) fn epsilon(&self) -> Option<f64> {
         match self.targets {
@@ -144,6 +169,11 @@ impl Examples<'_> {
             Targets::Values { epsilon, .. } => Some(epsilon),
         }
     }
+}
+
+#[inline(always)]
+fn map_into<T: Copy>(out: &mut [f64], values: &[T], f: impl Fn(T) -> f64) {
+    out.iter_mut().zip(values).for_each(|(out, &value)| *out = f(value));
 }
 
 /// Rows in memory.
@@ -246,7 +276,6 @@ impl Part<'_> {
         };
         let block_rows = fitting.clamp(1, MAX_BLOCK_ROWS).next_multiple_of(24);
         let (mut scores, mut duals) = (Buffer::zeroed(block_rows * width), Vec::new());
-        let mut scorer = Scorer::new(weights, intercept);
         let (mut targets, mut row_weights) = ([0.0; MAX_BLOCK_ROWS], [0.0; MAX_BLOCK_ROWS]);
 
         let mut sums = Sums::default();
@@ -254,9 +283,7 @@ impl Part<'_> {
             let rows =
                 self.rows.start + offset..self.rows.end.min(self.rows.start + offset + block_rows);
             let (count, padded) = (rows.len(), rows.len().next_multiple_of(SKINNY_LANES));
-            for (r, i) in rows.clone().enumerate() {
-                (targets[r], row_weights[r]) = (examples.target(i), examples.weight(i));
-            }
+            examples.fill(rows.clone(), &mut targets[..count], &mut row_weights[..count]);
             row_weights[count..padded].fill(0.0);
             let scores = &mut scores[..padded * width];
             let lines = offset * width..(offset + padded) * width;
@@ -264,7 +291,8 @@ impl Part<'_> {
             duals.extend(self.multipliers.get(lines.clone()).unwrap_or_default());
 
             if width == 1 {
-                scorer.score(matrix, rows.clone(), scores);
+                scores.fill(intercept[0]);
+                add_products(matrix, rows.clone(), weights, scores);
             } else {
                 scores.chunks_exact_mut(width).for_each(|line| line.copy_from_slice(intercept));
                 add_scores(matrix, rows.clone(), weights, &mut scores[..count * width], width);
