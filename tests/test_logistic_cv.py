@@ -98,6 +98,42 @@ def test_a_class_missing_from_a_fold():
     assert_allclose(model.coef_, LogisticRegression(C=model.C_[0]).fit(X, y).coef_, atol=1e-3)
 
 
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("ratio", [0, 1])
+def test_a_fold_of_one_class_predicts_that_class(ratio):
+    (X, y), rows = data(), np.arange(120)
+    folds = [(rows[y == 1], rows)]
+    model = LogisticRegressionCV(Cs=3, l1_ratios=[ratio], cv=folds, use_legacy_attributes=False)
+    paths = model.fit(X, y).coefs_paths_
+    assert not paths[..., :-1].any()
+    assert (paths[..., -1] > 20).all()
+    assert_array_equal(model.scores_.ravel(), [y.mean()] * 3)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("solver", ["lbfgs", "liblinear"])
+def test_a_path_that_reuses_its_hessians_stays_at_the_optimum(classes, solver):
+    rng = np.random.default_rng(classes)
+    X = np.c_[
+        rng.normal(3, 1, (30_000, 10)) * np.logspace(-2, 2, 10), rng.random((30_000, 5)) < 3e-4
+    ]
+    y = X / X.std(0) @ rng.normal(size=(15, classes)) + rng.gumbel(size=(30_000, classes))
+    y = (y - y.mean(0)).argmax(1) % (2 if solver == "liblinear" else classes)
+    rows = np.arange(len(y))
+    model = LogisticRegressionCV(cv=[(rows, rows[:9])], solver=solver, use_legacy_attributes=False)
+
+    def objective(w, b, C):
+        scores = X @ w.T + b
+        scores = np.c_[np.zeros(len(y)), scores] if len(w) == 1 else scores
+        loss = np.sum(logsumexp(scores, axis=1) - scores[rows, y])
+        return C * loss + (np.sum(w**2) + (solver == "liblinear") * np.sum(b**2)) / 2
+
+    for C, w in zip(model.fit(X, y).Cs_, model.coefs_paths_[0, 0], strict=True):
+        best = LogisticRegression(C=C, solver=solver, tol=1e-8).fit(X, y)
+        least = objective(best.coef_, best.intercept_, C)
+        assert objective(w[:, :-1], w[:, -1], C) <= least * (1 + 1e-4)
+
+
 def test_groups_are_routed():
     (X, y), groups = data(), np.arange(120) % 4
     model = LogisticRegressionCV(cv=GroupKFold(2))
@@ -110,7 +146,9 @@ def test_groups_are_routed():
 
 
 @pytest.mark.parametrize(
-    "params", [{"Cs": []}, {"Cs": [0]}, {"l1_ratios": [2]}, {"penalty": "elasticnet"}], ids=str
+    "params",
+    [{"Cs": []}, {"Cs": [0]}, {"scoring": "x"}, {"l1_ratios": [2]}, {"penalty": "elasticnet"}],
+    ids=str,
 )
 def test_bad_grids(params):
     with pytest.raises(ValueError, match="must be"):

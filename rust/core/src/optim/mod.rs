@@ -31,6 +31,13 @@ pub enum Fidelity {
     Exact,
 }
 
+impl Fidelity {
+    /// What is left of it at a nearby point.
+    pub fn stale(self) -> Self {
+        if self == Self::Exact { Self::Sampled } else { self }
+    }
+}
+
 /// A newly built metric.
 #[derive(Clone, Copy, Debug)]
 pub struct Refresh {
@@ -42,6 +49,8 @@ pub struct Refresh {
     pub cost: f64,
     /// Whether more effort could buy a metric better than diagonal.
     pub can_improve: bool,
+    /// Whether its curvature was measured at this point, rather than kept from one nearby.
+    pub is_new: bool,
 }
 
 /// What the gradient alone says of `f - f*`.
@@ -174,7 +183,7 @@ pub fn minimize(
     let status = 'iterations: loop {
         let mut refresh = objective.refresh(x, &gradient, caution)?;
         // A fresh Hessian knows better than old steps do; a partial metric needs them.
-        if refresh.fidelity >= Fidelity::Sampled {
+        if refresh.is_new && refresh.fidelity >= Fidelity::Sampled {
             history.clear();
         }
         let fidelity = refresh.fidelity;

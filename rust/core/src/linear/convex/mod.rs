@@ -16,6 +16,8 @@ mod dual;
 mod l1;
 mod lagrangian;
 mod loss;
+mod memo;
+mod method;
 mod model;
 mod plan;
 pub mod remote;

@@ -122,6 +122,14 @@ pub(super) fn centre_classes(lines: &mut [f64], shape: Shape) {
     }
 }
 
+/// Whether the model is logistic with a free intercept, which can match any class frequencies.
+pub(super) fn has_log_odds(loss: Loss, penalty: Penalty) -> bool {
+    matches!(loss, Loss::Logistic | Loss::Multinomial)
+        && penalty.constant > 0.0
+        && penalty.ridge.intercept == 0.0
+        && penalty.lasso.intercept == 0.0
+}
+
 /// Zero weights, and a logistic model's best free intercept for the classes' total weights.
 pub(super) fn cold_start(
     shape: Shape,
@@ -131,14 +139,12 @@ pub(super) fn cold_start(
 ) -> Buffer<f64> {
     let mut x = Buffer::zeroed(shape.parameters());
     let line = &mut x[shape.columns * shape.width()..];
-    let free =
-        penalty.constant > 0.0 && penalty.ridge.intercept == 0.0 && penalty.lasso.intercept == 0.0;
     let most = totals.iter().copied().fold(0.0, f64::max);
     let log = |class: usize| (totals[class] / most).max(1e-12).ln();
     match loss {
-        Loss::Logistic if free => line[0] = log(1) - log(0),
-        Loss::Multinomial if free => (0..shape.outputs).for_each(|class| line[class] = log(class)),
-        _ => {}
+        _ if !has_log_odds(loss, penalty) => {}
+        Loss::Logistic => line[0] = log(1) - log(0),
+        _ => (0..shape.outputs).for_each(|class| line[class] = log(class)),
     }
     x
 }

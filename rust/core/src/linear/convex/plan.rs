@@ -38,6 +38,12 @@ pub(super) fn factor_ns(order: f64) -> f64 {
     order * order * (0.007 * order + 2.0)
 }
 
+/// The time to build and factor the cheapest useful Hessian of one score.
+pub(super) fn least_hessian_ns(shape: Shape) -> f64 {
+    let size = shape.columns as f64;
+    gram_row_ns(size) * (shape.rows as f64).min(ROWS_PER_COLUMN * size) + factor_ns(size)
+}
+
 /// The next metric: a sketch, or `None` for the diagonal.
 ///
 /// `passes` evaluations have been made, and `curved` rows have curvature. `appetite` is the
@@ -92,7 +98,13 @@ pub(super) fn choose(
         let sketch = Sketch { coupling, rows: if exact { f64::INFINITY } else { rows } };
         return (
             Some(sketch),
-            Refresh { fidelity, steps: steps as usize, cost: cost_ns / pass_ns, can_improve: true },
+            Refresh {
+                fidelity,
+                steps: steps as usize,
+                cost: cost_ns / pass_ns,
+                can_improve: true,
+                is_new: true,
+            },
         );
     }
     let can_improve = 2.0 * size * size <= LARGE_VALUES && factor_ns(size) < 2000.0 * pass_ns;
@@ -103,6 +115,7 @@ pub(super) fn choose(
             steps: 8 + (passes / 8.0).min(500.0) as usize,
             cost: 0.0,
             can_improve,
+            is_new: true,
         },
     )
 }

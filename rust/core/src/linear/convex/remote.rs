@@ -7,7 +7,7 @@
 use super::columns::{Basis, Moments};
 use super::curvature::Sketch;
 use super::model::cold_start;
-use super::ridge::minimize_smooth;
+use super::ridge::Regularised;
 use super::shard::{Examples, Rows, Shape, Shard, Targets};
 use super::{Fit, Settings, Sums, plan};
 use crate::Result;
@@ -149,7 +149,9 @@ impl Problem {
             .and_then(|sketch| remote.if_cheap(sketch));
         let stopping = self.settings.stopping(shape, penalty, lightest / total);
         let observer = |x: &[f64], gap: f64| Fit::report(monitor, 0, x, shape, gap);
-        let outcome = minimize_smooth(remote, &self.moments, penalty, &mut x, stopping, &observer)?;
+        let outcome =
+            Regularised::new(remote, &self.moments, penalty.constant, penalty.ridge, &observer)
+                .minimize(&mut x, stopping)?;
         Ok(Fit::new(&x, shape, outcome, outcome.value <= stopping.low_enough))
     }
 

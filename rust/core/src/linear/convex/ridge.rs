@@ -3,9 +3,9 @@
 use super::columns::{Basis, Moments};
 use super::curvature::{Coupling, laplacian};
 use super::loss::Sums;
+use super::memo::{self, Memo};
 use super::model::centre_classes;
 use super::plan;
-use super::settings::Penalty;
 use super::shard::{Rows, Shape};
 use crate::data::{Buffer, check_memory};
 use crate::linalg::Cholesky;
@@ -73,6 +73,7 @@ pub(super) struct Regularised<'a, R> {
     shape: Shape,
     basis: Basis,
     metric: Metric,
+    memo: Memo,
     observer: Observer<'a>,
 }
 
@@ -141,8 +142,28 @@ impl<'a, R: Rows> Regularised<'a, R> {
             shape,
             basis,
             metric,
+            memo: Memo::default(),
             observer,
         }
+    }
+
+    /// The same loss under another penalty. What has been computed of the loss is kept.
+    pub fn with_ridge(mut self, moments: &Moments, constant: f64, ridge: Ridge) -> Self {
+        let basis = Basis::new(moments, constant, |j| ridge.of(j, self.shape.columns), true);
+        if (basis.pivot, &basis.shear) != (self.basis.pivot, &self.basis.shear) {
+            self.memo.forget_grams();
+        }
+        Self { basis, ridge, ..self }
+    }
+
+    /// Minimises a smooth loss from `x`.
+    pub fn minimize(&mut self, x: &mut Buffer<f64>, stopping: Stopping) -> Result<Outcome> {
+        if !self.memo.is_at(x) {
+            centre_classes(x, self.shape);
+        }
+        // A Hessian that jumps cannot be judged by how far the scores have moved.
+        self.memo.enabled = !stopping.piecewise && x.len() <= memo::MAX_PARAMETERS;
+        optim::minimize(self, x, stopping)
     }
 
     /// The mean curvature along a direction that changes one score.
@@ -187,13 +208,16 @@ impl<'a, R: Rows> Regularised<'a, R> {
 
 impl<R: Rows> Objective for Regularised<'_, R> {
     fn evaluate(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        self.sums = self.rows.evaluate(x, gradient)?;
-        self.passes += 1.0;
+        if !self.memo.recall(x, gradient) {
+            self.sums = self.rows.evaluate(x, gradient)?;
+            self.passes += 1.0;
+            self.memo.record(x, gradient);
+        }
         Ok(self.sums.loss + self.ridge.apply(x, gradient, self.shape.width()))
     }
 
     fn refresh(&mut self, x: &[f64], gradient: &[f64], caution: Caution) -> Result<Refresh> {
-        let (sketch, refresh) =
+        let (sketch, mut refresh) =
             plan::choose(self.shape, self.passes, self.sums.curved_rows, self.appetite);
         let (basis, curvature, classes) = (&self.basis, self.curvature(), self.shape.outputs);
         let size = basis.shear.len();
@@ -209,7 +233,17 @@ impl<R: Rows> Objective for Regularised<'_, R> {
         };
         let values = 4.0 * sketch.coupling.count(classes) as f64 * (size * size) as f64;
         check_memory(8.0 * values, || "the Hessian".into())?;
-        let mut grams = self.rows.grams(x, basis, sketch)?;
+        let mut grams = match self.memo.grams(sketch, self.sums.curvature) {
+            Some(grams) => {
+                refresh = Refresh { fidelity: refresh.fidelity.stale(), is_new: false, ..refresh };
+                grams.to_vec()
+            }
+            None => {
+                let grams = self.rows.grams(x, basis, sketch)?;
+                self.memo.record_grams(sketch, &grams);
+                grams
+            }
+        };
         let matrices = match sketch.coupling {
             Coupling::PerPair => vec![laplacian(&std::mem::take(&mut grams), classes, size)],
             Coupling::PerClass => {
@@ -323,21 +357,4 @@ impl<R: Rows> Objective for Regularised<'_, R> {
     fn report(&mut self, x: &[f64], gap: f64) -> Result<bool> {
         (self.observer)(x, gap)
     }
-}
-
-/// Minimises a smooth loss with an L2 penalty or none, wherever the rows are.
-pub(super) fn minimize_smooth(
-    rows: impl Rows,
-    moments: &Moments,
-    penalty: Penalty,
-    x: &mut Buffer<f64>,
-    stopping: Stopping,
-    observer: Observer,
-) -> Result<Outcome> {
-    centre_classes(x, rows.shape());
-    optim::minimize(
-        &mut Regularised::new(rows, moments, penalty.constant, penalty.ridge, observer),
-        x,
-        stopping,
-    )
 }

@@ -1,24 +1,21 @@
-//! Checking a training set, and choosing the method for each of its problems.
-
-use std::sync::OnceLock;
+//! Checking a training set, and putting it in the form that suits its problems.
 
 use super::columns::Moments;
-use super::l1::Lasso;
-use super::model::{centre_classes, cold_start, widen};
-use super::ridge::{Regularised, minimize_smooth};
-use super::settings::Penalty;
+use super::method::{self, Prepared};
+use super::model::widen;
+use super::ridge::Regularised;
 use super::shard::{Examples, Shape, Shard, Targets};
-use super::{Fit, Loss, Settings, dual, lagrangian, plan};
-use crate::data::{AnyMatrix, Buffer, check_memory, with_matrix};
+use super::{Fit, Loss, Settings, lagrangian};
+use crate::data::{AnyMatrix, Buffer, check_memory};
 use crate::error::{ensure, ensure_finite};
-use crate::monitor::{Event, Monitor, Status};
-use crate::optim::{self, Outcome, Stopping};
+use crate::monitor::{Event, Monitor};
+use crate::optim::Stopping;
 use crate::{Result, parallel};
 
 /// Fewer columns than this cost little even if they are empty.
 const MIN_NARROWED_COLUMNS: usize = 1 << 14;
-/// A problem is wide if a Hessian would cost more than this many passes.
-const WIDE_PASSES: f64 = 8.0;
+/// With many classes, narrower dense rows are multiplied faster than any sparse copy.
+const MIN_COMPACT_COLUMNS: usize = 128;
 /// Up to this density, a sparse copy takes under half the memory of dense rows.
 const MAX_COMPACT_DENSITY: f64 = 0.22;
 
@@ -44,17 +41,6 @@ pub struct Training<'a> {
     pub threads: usize,
     /// The link to the caller.
     pub monitor: &'a Monitor<'a>,
-}
-
-/// What the problems on one training set share.
-struct Prepared<'a> {
-    training: Training<'a>,
-    /// The sample weight of each class, and the least positive one of any row.
-    totals: Vec<f64>,
-    lightest: f64,
-    moments: OnceLock<Moments>,
-    norms: Vec<f64>,
-    transpose: OnceLock<AnyMatrix<'static>>,
 }
 
 impl<'a> Training<'a> {
@@ -179,7 +165,7 @@ impl<'a> Training<'a> {
 
     fn fit_path(&self, path: &[Settings], start: Option<Fit>) -> Result<Vec<Fit>> {
         let loss = path[0].loss;
-        let (totals, lightest) = self.class_totals()?;
+        let totals = self.class_totals()?;
         let (n, d, scores) = (self.x.n_rows(), self.x.n_cols(), self.scores(loss));
         let (problems, outputs) = if loss.is_multiclass() { (1, scores) } else { (scores, 1) };
         let shape = Shape {
@@ -203,156 +189,29 @@ impl<'a> Training<'a> {
             8.0 * shape.pass_ns() * (problems * path.len()) as f64,
             self.monitor,
             || {
-                let hessian_ns =
-                    plan::gram_row_ns(d as f64) * n.min(6 * d) as f64 + plan::factor_ns(d as f64);
-                let is_wide = hessian_ns > (WIDE_PASSES * shape.pass_ns()).max(1e6);
+                let is_wide = method::is_wide(shape);
                 // Wide problems take many passes, which repays a compact copy of mostly zero rows.
-                let compact = (is_wide || (outputs > 1 && d >= 128))
+                let compact = (is_wide || (outputs > 1 && d >= MIN_COMPACT_COLUMNS))
                     .then(|| self.x.compact(MAX_COMPACT_DENSITY))
                     .flatten();
-                let x = compact.as_ref().unwrap_or(self.x);
-                let mut prepared = Prepared {
-                    training: Training { x, ..*self },
-                    totals,
-                    lightest,
-                    moments: OnceLock::new(),
-                    norms: Vec::new(),
-                    transpose: OnceLock::new(),
-                };
-                let by_rows = with_matrix!(x, |x| !x.is_column_major());
                 let has_dual =
                     matches!(loss, Loss::Hinge | Loss::SquaredHinge) && path[0].l1_ratio == 0.0;
-                if has_dual && by_rows && start.is_none() && is_wide {
-                    prepared.norms = with_matrix!(x, |x| x.squared_norms());
-                    ensure_finite(&prepared.norms, "The squared norm of a row of X")
-                        .or_else(|error| self.x.check_finite().and(Err(error)))?;
-                } else {
-                    prepared.moments()?;
-                }
-                let mut fits: Vec<Fit> = Vec::new();
-                for settings in path {
-                    let start = fits.last().or(start.as_ref());
-                    let parts = parallel::queue(problems, problems, |index| {
-                        prepared.solve(settings, index, start)
-                    })?;
-                    let fit = parts.into_iter().reduce(Fit::append).expect("at least one problem");
-                    ensure_finite(&fit.coef, "A coefficient")
-                        .and(ensure_finite(&fit.intercept, "An intercept"))?;
-                    fits.push(fit);
+                let training = Training { x: compact.as_ref().unwrap_or(self.x), ..*self };
+                let prepared =
+                    Prepared::new(training, totals, has_dual && is_wide && start.is_none())?;
+                let paths = parallel::queue(problems, problems, |index| {
+                    prepared.solve(path, index, start.as_ref())
+                })?;
+                let join = |fits: Vec<Fit>, more: Vec<Fit>| {
+                    fits.into_iter().zip(more).map(|(fit, more)| fit.append(more)).collect()
+                };
+                let fits = paths.into_iter().reduce(join).expect("at least one problem");
+                for fit in &fits {
+                    ensure_finite(&fit.coef, "A coefficient")?;
+                    ensure_finite(&fit.intercept, "An intercept")?;
                 }
                 Ok(fits)
             },
         )
-    }
-}
-
-impl Prepared<'_> {
-    fn moments(&self) -> Result<&Moments> {
-        if self.moments.get().is_none() {
-            // Built outside the lock, since a thread that waits in a pool runs other tasks.
-            let moments = Moments::of(self.training.x, self.training.weights)?;
-            self.moments.get_or_init(|| moments);
-        }
-        Ok(self.moments.get().expect("just set"))
-    }
-
-    /// Solves the only problem, or class `index` against the rest.
-    fn solve(&self, settings: &Settings, index: usize, start: Option<&Fit>) -> Result<Fit> {
-        let Training { x: matrix, labels, weights, monitor, .. } = self.training;
-        let (loss, against_rest) =
-            (settings.loss, !settings.loss.is_multiclass() && self.totals.len() > 2);
-        // Against the rest, a class's weight applies to its own problem alone.
-        let class_weights: Vec<f64> = match labels {
-            Labels::Classes(_, all) => (0..all.len())
-                .map(|c| if against_rest && c != index { 1.0 } else { all[c] })
-                .collect(),
-            Labels::Values(..) => vec![1.0],
-        };
-        let targets = match labels {
-            Labels::Classes(labels, _) => Targets::Classes {
-                labels,
-                class_weights: &class_weights,
-                positive: if against_rest { index as i64 } else { 1 },
-            },
-            Labels::Values(values, epsilon) => Targets::Values { values, epsilon },
-        };
-        let totals: Vec<f64> =
-            self.totals.iter().zip(&class_weights).map(|(total, weight)| total * weight).collect();
-        let total: f64 = totals.iter().sum();
-        let penalty = settings.penalty(total)?;
-        let examples = Examples {
-            x: matrix,
-            targets,
-            weights,
-            unit: 1.0 / total,
-            constant: penalty.constant,
-            loss,
-            monitor,
-        };
-        let shape = examples.shape();
-        let mut stopping = settings.stopping(shape, penalty, self.lightest / total);
-        let mut x = start.map_or_else(
-            || cold_start(shape, loss, penalty, &totals),
-            |fit| fit.parameters(index, shape, penalty.constant),
-        );
-        let observer = |x: &[f64], gap: f64| Fit::report(monitor, index, x, shape, gap);
-
-        let mut spent = 0;
-        if !self.norms.is_empty()
-            && start.is_none()
-            && (penalty.constant == 0.0 || penalty.ridge.intercept > 0.0)
-            && stopping.max_iter > 0
-        {
-            let (value, gap);
-            (value, gap, spent) = with_matrix!(matrix, |m| dual::solve(
-                &examples,
-                m,
-                &self.norms,
-                penalty.ridge,
-                &mut x,
-                stopping
-            ))?;
-            if gap <= stopping.goal.max(optim::ROUNDING) || spent == stopping.max_iter {
-                observer(&x, gap)?;
-                return Ok(Fit::new(
-                    &x,
-                    shape,
-                    Outcome::new(value, gap, spent, stopping.tol, Status::MaxIter),
-                    false,
-                ));
-            }
-            if gap.is_nan() || gap > 0.9 {
-                x.fill(0.0);
-            }
-            stopping.max_iter -= spent;
-        }
-
-        let (moments, shard) = (self.moments()?, Shard::new(examples));
-        moments.check_resolution(penalty.ridge.weights.max(penalty.lasso.weights.powi(2)))?;
-        let mut outcome = if penalty.lasso.weights > 0.0 {
-            ensure!(!loss.is_kinked(), "An L1 penalty needs a smooth loss.");
-            let Penalty { ridge, lasso, .. } = penalty;
-            let outcome = Lasso {
-                shard,
-                moments,
-                ridge,
-                lasso,
-                transpose: &self.transpose,
-                observer: &observer,
-            }
-            .minimize(&mut x, stopping)?;
-            centre_classes(&mut x[shape.columns * shape.width()..], shape);
-            outcome
-        } else if loss.is_kinked() {
-            lagrangian::minimize(
-                &mut Regularised::new(shard, moments, penalty.constant, penalty.ridge, &observer),
-                &mut x,
-                stopping,
-            )?
-        } else {
-            minimize_smooth(shard, moments, penalty, &mut x, stopping, &observer)?
-        };
-        outcome.iterations += spent;
-        Ok(Fit::new(&x, shape, outcome, outcome.value <= stopping.low_enough))
     }
 }
