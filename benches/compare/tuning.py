@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
 from .contestants import CORES, blas_variants, estimator_class
 from .data import Split
@@ -49,7 +49,10 @@ def searcher(race: Race, entry: Entry, split: Split) -> Any:
     if "n_jobs" not in params:
         return estimator_class(entry.contestant, "SVCCV")(gammas=gammas, **params)
     svc, grid = estimator_class(entry.contestant, "SVC")(), {"C": params["Cs"], "gamma": gammas}
-    return GridSearchCV(svc, grid, cv=params["cv"], n_jobs=params["n_jobs"])
+    if entry.contestant == "linclf":
+        return GridSearchCV(svc, grid, cv=params["cv"], n_jobs=params["n_jobs"])
+    first = next(StratifiedKFold(params["cv"]).split(split.X_train, split.y_train))
+    return GridSearchCV(svc, grid, cv=[first], n_jobs=params["n_jobs"], refit=False)
 
 
 def time_search(race: Race, entry: Entry, split: Split) -> Iterator[Result]:
@@ -59,6 +62,9 @@ def time_search(race: Race, entry: Entry, split: Split) -> Iterator[Result]:
         return model.fit(split.X_train, split.y_train)
 
     time = least_time(fit, first_run(fit).time)
+    if not model.refit:
+        yield Result(entry.contestant, entry.label, time * entry.params["cv"])
+        return
     score = np.mean(model.scores_, axis=0).max() if race.estimator == LR else model.best_score_
     error = prediction_error(race, model.predict(split.X_test), split.y_test)
     yield Result(entry.contestant, entry.label, time, error=error, cv_score=float(score))
@@ -92,7 +98,8 @@ KERNEL = Suite(
     run_kernel,
     COLUMNS,
     "Six values of C by five of gamma, on five folds; `GridSearchCV` runs at its best `n_jobs`. "
-    "The peers take minutes: `--only linclf` leaves them out.",
+    "A peer's whole search takes many minutes, so its time is five times that of the first fold, "
+    "without a refit.",
     gated=False,
 )
 LOGISTIC = Suite(

@@ -16,8 +16,10 @@ from sklearn.exceptions import ConvergenceWarning
 from linclf import _linclf
 from linclf._compat import Interval, StrOptions
 from linclf._dask.dispatch import any_dask
+from linclf._folds import Rows
 from linclf._linear.base import LinearClassifier, to_dense
 from linclf._progress import watching
+from linclf._sparse import to_plain_csr
 from linclf._targets import encode_classes
 from linclf._typing import Floats, Matrix, MatrixLike
 from linclf._validation import check_fit_input
@@ -40,6 +42,20 @@ class Problem(NamedTuple):
     def dtype(self) -> Any:
         """The type of X's values."""
         return self.X.dtype
+
+    def subset(self, rows: Rows) -> Problem:
+        """Return a copy of some of the rows."""
+        X = self.X[rows]
+        X = np.ascontiguousarray(X) if isinstance(X, np.ndarray) else to_plain_csr(X)
+        weights = None if self.weights is None else self.weights[rows]
+        return Problem(X, self.targets[rows], self.class_weights, weights)
+
+    def accuracy(self, fit: _LinearFit, threads: int) -> float:
+        """Return a fit's weighted accuracy, without the cost of an estimator and a scorer."""
+        hits = _linclf.linear_labels(self.X, fit["coef"], fit["intercept"], threads) == self.targets
+        if self.weights is None:
+            return np.count_nonzero(hits) / max(len(hits), 1)
+        return float(self.weights[hits].sum() / (self.weights.sum() or 1.0))
 
 
 def solve(

@@ -8,30 +8,34 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import get_config
-from sklearn.metrics import get_scorer, get_scorer_names
-from sklearn.model_selection import check_cv
 from sklearn.utils import metadata_routing
 
-from linclf import _linclf
-from linclf._compat import Hidden, Interval, StrOptions, num_samples, scorer_with_labels
+from linclf._compat import (
+    Hidden,
+    Interval,
+    StrOptions,
+    scorer_with_labels,
+    validate_parameter_constraints,
+)
 from linclf._dask.dispatch import scores_on_dask
 from linclf._estimator import guarded_fit, public
+from linclf._folds import Fold, make_folds, metadata_for
 from linclf._linear.convex import Problem, solve, warn_unless_optimal
 from linclf._linear.logistic import _UNSET, LogisticRegression
 from linclf._progress import watching
-from linclf._sparse import check_structure, to_plain_csr
+from linclf._sparse import check_structure
 from linclf._tasks import Progress, run_tasks
 from linclf._threads import threads_for_jobs
-from linclf._typing import Floats, Matrix, MatrixLike
+from linclf._typing import Floats, MatrixLike
 
 if TYPE_CHECKING:
     from linclf._linclf import _LinearFit
 
 # scikit-learn's default for a parameter whose real default is about to change.
 _DEFAULT = "warn"
-_Rows = NDArray[np.intp]
+# The fits along C, and their accuracies if those are the scores.
+_Path = tuple[list["_LinearFit"], list[float]]
 
 
 @public
@@ -170,12 +174,7 @@ class LogisticRegressionCV(LogisticRegression):
         "l1_ratios": ["array-like", None, Hidden(StrOptions({_DEFAULT}))],
         "cv": ["cv_object"],
         "penalty": [StrOptions({"l1", "l2", "elasticnet"}), Hidden(StrOptions({_UNSET}))],
-        "scoring": [
-            StrOptions(set(get_scorer_names())),
-            callable,
-            None,
-            Hidden(StrOptions({_DEFAULT})),
-        ],
+        "scoring": [str, callable, None],
         "refit": ["boolean"],
         "use_legacy_attributes": ["boolean", Hidden(StrOptions({_DEFAULT}))],
     }
@@ -262,38 +261,49 @@ class LogisticRegressionCV(LogisticRegression):
             routed = metadata_routing.process_routing(self, "fit", **score_params, **params)
             split_params, score_params = routed.splitter.split, routed.scorer.score
         y = self.classes_[np.asarray(problem.targets, np.intp)]
-        rows = np.arange(len(y))
-        splits = check_cv(self.cv, y, classifier=True).split(problem.X, y, **split_params)
-        folds = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
-        if not folds:
-            raise ValueError("cv gave no folds. Was it an iterator that has been used up?")
-
+        folds = make_folds(self.cv, problem.X, y, **split_params)
         order = np.argsort(cs, kind="stable")
         watch = watching(self)
         advance = None if watch is None else watch.paths(len(folds) * len(ratios), len(cs))
 
-        def path(task: tuple[_Rows, float], threads: int, progress: Progress) -> list[_LinearFit]:
-            train, ratio = task
-            part = _subset(problem, train)
-            fits = self._solve(part, cs[order].tolist(), ratio, None, threads, progress)
+        scorer = None
+        if not (
+            self.scoring in (None, _DEFAULT)
+            or (self.scoring == "accuracy" and sample_weight is None)
+        ):
+            scorer = scorer_with_labels(self._get_scorer(), self.classes_)
+
+        def path(task: tuple[Fold, float], threads: int, progress: Progress) -> _Path:
+            fold, ratio = task
+            ascending = self._solve(
+                problem.subset(fold.train), cs[order].tolist(), ratio, None, threads, progress
+            )
+            fits, scores = [ascending[i] for i in order.argsort()], []
+            if scorer is None:
+                held_out = problem.subset(fold.test)
+                scores = [held_out.accuracy(fit, threads) for fit in fits]
             if advance is not None:
                 advance()
-            return [fits[i] for i in order.argsort()]
+            return fits, scores
 
-        tasks = [(train, ratio) for train, _ in folds for ratio in ratios.tolist()]
-        fits = [fit for fits in run_tasks(path, tasks, threads) for fit in fits]
+        tasks = [(fold, ratio) for fold in folds for ratio in ratios.tolist()]
+        paths = run_tasks(path, tasks, threads)
+        fits = [fit for fits, _ in paths for fit in fits]
         shape = len(folds), len(ratios), len(cs)
         coefs = np.reshape([fit["coef"] for fit in fits], shape + self._coef_shape())
         intercepts = np.reshape([fit["intercept"] for fit in fits], (*shape, -1))
         n_iter = np.array([fit["n_iter"] for fit in fits], np.int32).reshape(shape)
         unfinished = [fit for fit in fits if fit["separable"] or fit["status"] != "converged"]
-        del fits
-
-        scores = np.empty(shape)
-        for i, (_, test) in enumerate(folds):
-            scores[i] = self._score_fold(
-                problem, test, coefs[i], intercepts[i], cs, score_params, threads
-            )
+        scores = np.reshape(
+            [scores for _, scores in paths]
+            if scorer is None
+            else [
+                self._score_fold(scorer, problem, fold, coefs[i], intercepts[i], cs, score_params)
+                for i, fold in enumerate(folds)
+            ],
+            shape,
+        )
+        del paths, fits
 
         # A tie goes to the earlier C, and then to the earlier ratio. NaN never wins.
         ranked = np.where(np.isnan(scores), -np.inf, scores).swapaxes(1, 2).reshape(len(folds), -1)
@@ -379,6 +389,11 @@ class LogisticRegressionCV(LogisticRegression):
         )
 
     def _get_scorer(self) -> Any:
+        from sklearn.metrics import get_scorer, get_scorer_names  # slow to import
+
+        if isinstance(self.scoring, str) and self.scoring != _DEFAULT:
+            names = {"scoring": [StrOptions(set(get_scorer_names())), callable, None]}
+            validate_parameter_constraints(names, {"scoring": self.scoring}, type(self).__name__)
         return get_scorer("accuracy" if self.scoring in (None, _DEFAULT) else self.scoring)
 
     def _check_routing(self, params: dict[str, Any], method: str) -> None:
@@ -441,27 +456,19 @@ class LogisticRegressionCV(LogisticRegression):
 
     def _score_fold(
         self,
+        scorer: Any,
         problem: Problem,
-        test: _Rows,
+        fold: Fold,
         coefs: Floats,
         intercepts: Floats,
         cs: Floats,
         params: dict[str, Any],
-        threads: int,
     ) -> Floats:
         """Score a fold's fits. This is on the calling thread, so a scorer need not be safe."""
-        X, labels, _, weights = _subset(problem, test)
+        X, labels, _, _ = problem.subset(fold.test)
+        y, n_samples = self.classes_[np.asarray(labels, np.intp)], len(problem.targets)
+        params = {name: metadata_for(value, fold.test, n_samples) for name, value in params.items()}
         scores = np.empty(coefs.shape[:2])
-        if self.scoring in (None, _DEFAULT) or (self.scoring == "accuracy" and weights is None):
-            total = len(test) if weights is None else weights.sum()
-            for point in np.ndindex(scores.shape):
-                hits = _linclf.linear_labels(X, coefs[point], intercepts[point], threads) == labels
-                scores[point] = np.count_nonzero(hits) if weights is None else weights[hits].sum()
-            return scores / total if total else np.zeros_like(scores)
-
-        scorer = scorer_with_labels(self._get_scorer(), self.classes_)
-        y = self.classes_[np.asarray(labels, np.intp)]
-        params = {name: _cut(value, test, problem.X.shape[0]) for name, value in params.items()}
         model = LogisticRegression(solver=self.solver)
         model.classes_, model.n_features_in_ = self.classes_, self.n_features_in_
         for point in np.ndindex(scores.shape):
@@ -482,21 +489,3 @@ class LogisticRegressionCV(LogisticRegression):
         self.C_ = np.full(len(classes), self.C_)
         unknown = self.refit and not ratios_given
         self.l1_ratio_ = np.full(len(classes), None if unknown else self.l1_ratio_)
-
-
-def _subset(problem: Problem, rows: _Rows) -> Problem:
-    X: Matrix = problem.X[rows]
-    X = np.ascontiguousarray(X) if isinstance(X, np.ndarray) else to_plain_csr(X)
-    weights = None if problem.weights is None else problem.weights[rows]
-    return Problem(X, problem.targets[rows], problem.class_weights, weights)
-
-
-def _cut(value: Any, rows: _Rows, n_samples: int) -> Any:
-    """Return the part of a scorer's metadata for some rows, if it has an entry for each row."""
-    if isinstance(value, str | dict) or not hasattr(value, "__len__"):
-        return value
-    if getattr(value, "ndim", 1) == 0 or num_samples(value) != n_samples:
-        return value
-    if isinstance(value, list | tuple):
-        return [value[row] for row in rows]
-    return getattr(value, "iloc", value)[rows]

@@ -6,10 +6,8 @@ No fold copies its training rows. The held-out ones get a weight of zero, which 
 from __future__ import annotations
 
 import copy
-import threading
 import time
 import warnings
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,11 +18,13 @@ from sklearn.utils import _safe_indexing, indexable
 
 from linclf import _linclf
 from linclf._compat import scorer_takes_weights
+from linclf._folds import Fold
 from linclf._progress import Watch
 from linclf._svm import layout
 from linclf._svm.base import NO_SIGMOIDS
 from linclf._svm.svc import SVC
 from linclf._targets import encode_classes
+from linclf._tasks import Progress, run_tasks
 from linclf._threads import thread_count
 from linclf._typing import Floats, Matrix, MatrixLike
 from linclf._weights import check_sample_weight
@@ -48,10 +48,11 @@ class Path:
     stopped_early: int = 0
 
 
-class _Fold(NamedTuple):
-    train: NDArray[np.intp]
-    test: NDArray[np.intp]
+class _Task(NamedTuple):
+    gamma: float | str
+    fold: Fold
     probability_seed: int | None
+    gram: Floats | None  # the kernel matrix of all the rows, if the folds share one
 
 
 class Search:
@@ -82,55 +83,41 @@ class Search:
                     stacklevel=4,  # the caller of fit
                 )
         self._config = get_config()  # it is local to a thread
-        self._cancelled = threading.Event()
 
     def scale_gamma(self) -> float:
         """Return ``gamma="scale"`` for all the rows."""
         return _linclf.scale_gamma(self.X, self.weights, thread_count())
 
     def run(
-        self, Cs: Floats, gammas: list[Any], splits: list[Any], threads: int, watch: Watch | None
+        self, Cs: Floats, gammas: list[Any], folds: list[Fold], threads: int, watch: Watch | None
     ) -> list[list[Path]]:
         """Return the paths by gamma, then fold."""
-        rows = np.arange(len(self.y))
-        folds = [
-            _Fold(
-                rows[np.asarray(train)],
-                rows[np.asarray(test)],
-                None if self.scorer is None else self.template._probability_seed(),
-            )
-            for train, test in splits
-        ]
         if not self.has_gamma and len(gammas) > 1:
-            return self.run(Cs, gammas[:1], splits, threads, watch) * len(gammas)
+            return self.run(Cs, gammas[:1], folds, threads, watch) * len(gammas)
         advance = None if watch is None else watch.paths(len(gammas) * len(folds), len(Cs))
 
-        def path(gamma: float | str, fold: _Fold, gram: Floats | None, threads: int) -> Path:
-            result = self._path(Cs, gamma, fold, gram, threads)
+        seeds = [None if self.scorer is None else self.template._probability_seed() for _ in folds]
+
+        def tasks(gamma: float | str, gram: Floats | None) -> list[_Task]:
+            return [_Task(gamma, *pair, gram) for pair in zip(folds, seeds, strict=True)]
+
+        def path(task: _Task, threads: int, progress: Progress) -> Path:
+            result = self._path(Cs, task, threads, progress)
             if advance is not None:
                 advance()
             return result
 
-        share = self._sharing_pays()
-        # At most two kernel matrices exist at once.
-        workers = min(threads, len(folds) * min(len(gammas), 2 if share else len(gammas)))
-        tasks: list[list[Future[Path]]] = []
-        with ThreadPoolExecutor(workers) as pool:
-            try:
-                for gamma in gammas:
-                    gram = None
-                    if share and gamma != "scale":  # which differs from fold to fold
-                        _wait_for_room(tasks, workers)
-                        kernel = self._model(gamma)._resolve_kernel(self.X, self.weights)
-                        gram = _linclf.kernel_matrix(self.X, kernel, threads)
-                    tasks.append(
-                        [pool.submit(path, gamma, fold, gram, threads // workers) for fold in folds]
-                    )
-                return [[task.result() for task in row] for row in tasks]
-            except BaseException:
-                self._cancelled.set()
-                pool.shutdown(cancel_futures=True)
-                raise
+        def with_shared_matrix(gamma: float | str) -> list[Path]:
+            gram = None
+            if gamma != "scale":  # which differs from fold to fold
+                kernel = self._model(gamma)._resolve_kernel(self.X, self.weights)
+                gram = _linclf.kernel_matrix(self.X, kernel, threads)
+            return run_tasks(path, tasks(gamma, gram), threads)
+
+        if self._sharing_pays():
+            return [with_shared_matrix(gamma) for gamma in gammas]
+        paths = run_tasks(path, [task for gamma in gammas for task in tasks(gamma, None)], threads)
+        return [paths[first : first + len(folds)] for first in range(0, len(paths), len(folds))]
 
     def _sharing_pays(self) -> bool:
         n_rows = len(self.y)
@@ -144,13 +131,8 @@ class Search:
         model.gamma = gamma
         return model
 
-    def _check_cancelled(self, *_: object) -> None:
-        if self._cancelled.is_set():
-            raise CancelledError
-
-    def _path(
-        self, Cs: Floats, gamma: float | str, fold: _Fold, gram: Floats | None, threads: int
-    ) -> Path:
+    def _path(self, Cs: Floats, task: _Task, threads: int, progress: Progress) -> Path:
+        gamma, fold, probability_seed, gram = task
         path = Path(
             np.full(len(Cs), np.nan),
             np.zeros(len(Cs)),
@@ -172,7 +154,7 @@ class Search:
                 "cs": Cs[order].tolist(),
                 "labels": labels,
                 "n_classes": len(model.classes_),
-                "probability_seed": fold.probability_seed,
+                "probability_seed": probability_seed,
             }
             solutions = _linclf.fit_svm(
                 X,
@@ -181,7 +163,7 @@ class Search:
                 solved_kernel,
                 model._settings(),
                 None,
-                self._check_cancelled,
+                progress,
                 threads,
             )
         except ValueError as error:
@@ -195,7 +177,8 @@ class Search:
         truth, known = self.labels[fold.test], np.flatnonzero(present)
         score_weights = None if self.score_weights is None else self.score_weights[fold.test]
         for index, solution in zip(order, solutions, strict=True):
-            self._check_cancelled()
+            if progress is not None:
+                progress()
             started = time.perf_counter()
             try:
                 if self.scorer is None:
@@ -240,12 +223,3 @@ class Search:
             values.argmax(axis=1) if break_ties else values.ravel().astype(np.intp)
         )
         return winners
-
-
-def _wait_for_room(tasks: list[list[Future[Path]]], workers: int) -> None:
-    """Wait until a worker is idle and only the latest gamma's tasks are unfinished."""
-    if tasks:
-        wait([task for row in tasks[:-1] for task in row])
-        pending = set(tasks[-1])
-        while len(pending) >= workers:
-            pending = wait(pending, return_when=FIRST_COMPLETED).not_done

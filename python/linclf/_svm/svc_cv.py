@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from linclf._compat import Interval, validate_parameter_constraints
 from linclf._dask.dispatch import lazy_on_dask, scores_on_dask
 from linclf._estimator import Estimator, guarded_fit, only_if, public
+from linclf._folds import make_folds
 from linclf._progress import watching
 from linclf._svm.base import KernelFunction
 from linclf._svm.classifier import KernelClassifier, require_probability
@@ -99,7 +100,7 @@ class SVCCV(ClassifierMixin, Estimator):
 
     cache_size : float, default=200
         Most memory to spend on cached kernel values, in MB, for each fit that is running. A whole
-        kernel matrix of up to this size may be shared by the folds, and two may exist at once.
+        kernel matrix of up to this size may be shared by the folds.
 
     class_weight : dict or "balanced", default=None
         Factor on ``C`` for each class, 1 where none is given. "balanced" gives every class the
@@ -271,15 +272,11 @@ class SVCCV(ClassifierMixin, Estimator):
         self : SVCCV
             The fitted estimator.
         """
-        from sklearn.model_selection import check_cv  # slow to import
-
         shared = {name: getattr(self, name) for name in _SHARED}
         shared["verbose"] = False  # the search has the only bar
         search = Search(SVC(**shared), X, y, sample_weight, self.scoring)
         self.Cs_, self.gammas_ = self._grid(search)
-        folds = list(check_cv(self.cv, search.y, classifier=True).split(X, search.y, groups))
-        if not folds:
-            raise ValueError("cv gave no folds. An iterator can be used only once.")
+        folds = make_folds(self.cv, X, search.y, groups=groups)
         paths = search.run(
             self.Cs_, self.gammas_, folds, threads_for_jobs(self.n_jobs), watching(self)
         )
