@@ -4,12 +4,13 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.multiclass import check_classification_targets
 
-from linclf import SVC, LinearSVC, LinearSVR, LogisticRegression, Perceptron
+from linclf import SVC, LinearSVC, LinearSVR, LogisticRegression, OneClassSVM, Perceptron
 from problems import classification, problem_for, seeded
 from reference import dense, scores
 
@@ -167,6 +168,33 @@ def test_feature_names(any_estimator):
     assert not hasattr(model.fit(X, y), "feature_names_in_")
     with pytest.warns(UserWarning, match="fitted without feature names"):
         model.predict(frame)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_frames_of_mixed_number_types(any_estimator, library):
+    X, y = problem_for(any_estimator)
+    X[:, 1] = np.round(X[:, 1])
+    columns = dict(zip("abcde", X.T, strict=True)) | {"b": X[:, 1].astype(np.int64)}
+    frame = library.DataFrame(columns)
+    model = seeded(any_estimator).fit(frame, library.Series(y))
+    expected = scores(seeded(any_estimator).fit(X, y), X)
+    assert_array_equal(model.feature_names_in_, np.array(list("abcde"), object), strict=True)
+    assert_allclose(scores(model, frame), expected, atol=1e-9)
+    assert_allclose(scores(model, frame[:1]), expected[:1], atol=1e-9)
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.predict(frame[list("abcd")])
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("kind", [int, float])
+def test_missing_values_in_frames(any_estimator, library, kind):
+    column = [kind(value) for value in range(20)]
+    holed, y = [None, *column[1:]], [0, 1] * 10
+    with pytest.raises(ValueError, match="X contains NaN"):
+        any_estimator().fit(library.DataFrame({"a": column, "b": holed}), y)
+    if any_estimator is not OneClassSVM:
+        with pytest.raises(ValueError, match="NaN"):
+            any_estimator().fit(library.DataFrame({"a": column}), library.Series([None, *y[1:]]))
 
 
 def test_a_callable_kernel_takes_any_objects():
