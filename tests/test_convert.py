@@ -74,6 +74,22 @@ def test_every_kernel(estimator, kernel, k, storage):
     assert_converts_both_ways(estimator, STORAGES[storage](X), y, **KERNELS[kernel])
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("k", [2, 3])
+def test_logistic_regression_cv(k):
+    X, y = classification(k=k)
+    model = linclf.LogisticRegressionCV(Cs=3, cv=2).fit(X, y)
+    exported = to_sklearn(model)
+    assert type(exported) is linear_model.LogisticRegressionCV
+    assert_same_outputs(exported, model, X)
+    assert exported.score(X, y) == model.score(X, y)
+
+    theirs = linear_model.LogisticRegressionCV(Cs=3, cv=2).fit(X, y)
+    imported = from_sklearn(theirs)
+    assert_array_equal(imported.C_, theirs.C_)
+    assert_same_outputs(imported, theirs, X)
+
+
 def dot(A, B):
     return A @ B.T
 

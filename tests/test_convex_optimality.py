@@ -56,6 +56,37 @@ def test_certificate_with_weights(name, k, params):
     assert_certified(make(name, class_weight={0: 3.0, 1: 0.5}, **params), X + 1, y, weights)
 
 
+@pytest.mark.parametrize("k", [2, 3, 11])
+@pytest.mark.parametrize("shape", ["wide", "wide_csr"])
+@pytest.mark.parametrize(
+    "params",
+    [{}, {"fit_intercept": False}, {"C": 1e-3}, {"C": 1e4}, {"class_weight": {0: 30}}],
+    ids=str,
+)
+def test_wide_logistic_regression_with_weights(k, shape, params):
+    X, y = convex_problem(shape, k)
+    weights = np.random.default_rng(0).choice([0, 0.2, 1, 5], len(y))
+    assert_certified(LogisticRegression(**params), X, y, weights)
+
+
+@pytest.mark.parametrize("change", ["rare_class", "offset", "one_huge_row", "empty_rows"])
+@two_and_three_classes
+def test_wide_logistic_regression_on_uneven_data(k, change):
+    X, y = convex_problem("wide", k)
+    if change == "rare_class":
+        y = np.where(np.arange(len(y)) < 2, k - 1, y % (k - 1))
+    X += 30 * (change == "offset")
+    X[3] *= 1e4 if change == "one_huge_row" else 1
+    X[::4] *= change != "empty_rows"
+    assert_certified(LogisticRegression(), X, y)
+
+
+@pytest.mark.parametrize("scaling", [0.01, 1.0, 50.0])
+def test_wide_liblinear_intercept(scaling):
+    model = LogisticRegression(solver="liblinear", intercept_scaling=scaling)
+    assert_certified(model, *convex_problem("wide_csr"))
+
+
 @pytest.mark.parametrize("l1_ratio", [0.0, 0.5, 1.0])
 def test_liblinear_penalises_the_intercept(l1_ratio):
     X, y = classification()

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::data::{Buffer, Matrix};
 use crate::float::Float;
 use crate::simd::dispatch;
-use crate::simd::matvec::add_products;
+use crate::simd::matvec::{Lookahead, add_products};
 use crate::simd::tile::{dense_products, panel_width, transpose};
 use crate::simd::vector::axpy;
 
@@ -38,7 +38,7 @@ impl<'a, T: Float> Scorer<'a, T> {
             return self.add_by_panels(x, rows, scores);
         }
         for (scores, w) in scores.chunks_exact_mut(stride).zip(self.coef.chunks_exact(d)) {
-            add_products(x, rows.clone(), w, scores);
+            add_products(x, rows.clone(), w, scores, Lookahead::single::<T, X>(x, &rows));
         }
     }
 
@@ -61,7 +61,7 @@ impl<'a, T: Float> Scorer<'a, T> {
                     transpose(values, ids, columns.len(), (&mut self.table, width));
                 }
                 let coef = &self.coef[columns.start..];
-                dense_products(coef, d, &outputs, (&self.table, ids.len()), &mut self.products);
+                dense_products(coef, d, &outputs, (&self.table, ids.len()), &mut self.products[..]);
                 dispatch!(|simd| {
                     for (output, sums) in self.products.chunks_exact(width).enumerate() {
                         let scores = &mut scores[output * stride + panel * width..];

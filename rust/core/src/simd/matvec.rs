@@ -5,12 +5,41 @@ use std::ops::Range;
 use super::*;
 use crate::data::Matrix;
 
-/// How far ahead rows are prefetched; the hardware stops at each page.
+/// The least distance at which to prefetch; the hardware stops at each page.
 const BYTES_AHEAD: usize = 4096;
-/// A group of rows larger than this is prefetched along each row, not a whole group ahead.
-const MAX_GROUP_BYTES: usize = 1 << 14;
 /// Vectors of columns that are summed down the rows together.
 const STRIP: usize = 4;
+
+/// A place in a dense row-major matrix up to which values have been prefetched. It moves on with
+/// each vector that is read, so that memory stays busy through all the stages of a pass.
+#[derive(Clone, Copy)]
+pub(crate) struct Lookahead {
+    /// In halves of a value.
+    at: usize,
+    /// Halves of a value for each that is read.
+    pace: usize,
+}
+
+impl Lookahead {
+    /// For rows that are read once.
+    pub fn single<T: Float, X: Float>(x: &Matrix<X>, rows: &Range<usize>) -> Self {
+        let distance = (lanes::<T>() * x.n_cols()).max(BYTES_AHEAD / size_of::<X>());
+        Self { at: 2 * (rows.start * x.n_cols() + distance), pace: 2 }
+    }
+
+    /// For a block that is read by [`add_products`] and then by [`add_rows`]: they share the work
+    /// of bringing the next block.
+    pub fn halves<X: Float>(x: &Matrix<X>, rows: &Range<usize>) -> [Self; 2] {
+        let (next, len) = (2 * rows.end * x.n_cols(), rows.len() * x.n_cols());
+        [Self { at: next, pace: 1 }, Self { at: next + len, pace: 1 }]
+    }
+
+    #[inline(always)]
+    fn advance<X>(&mut self, values: &[X], read: usize) {
+        prefetch_at(values, self.at / 2);
+        self.at += self.pace * read;
+    }
+}
 
 /// `scores += X[rows] w`. A row's result does not depend on the rows beside it.
 pub(crate) fn add_products<T: Float, X: Float>(
@@ -18,6 +47,7 @@ pub(crate) fn add_products<T: Float, X: Float>(
     rows: Range<usize>,
     w: &[T],
     scores: &mut [f64],
+    ahead: Lookahead,
 ) {
     let (d, scores) = (x.n_cols(), &mut scores[..rows.len()]);
     dispatch!(|simd| {
@@ -36,8 +66,9 @@ pub(crate) fn add_products<T: Float, X: Float>(
             }
         } else {
             let lanes = lanes_at::<T, _>(simd);
+            let mut ahead = ahead;
             for (scores, first) in scores.chunks_mut(lanes).zip(rows.step_by(lanes)) {
-                let sums = group_products(simd, &x.values()[first * d..], scores.len(), w);
+                let sums = group_products(simd, x.values(), (first, scores.len()), w, &mut ahead);
                 if scores.len() == lanes {
                     (0..lanes).for_each(|r| scores[r] += sums[r].f64());
                 } else {
@@ -54,16 +85,14 @@ pub(crate) fn add_products<T: Float, X: Float>(
 fn group_products<T: Float, X: Float, S: Simd>(
     simd: S,
     values: &[X],
-    count: usize,
+    (first, count): (usize, usize),
     w: &[T],
+    ahead: &mut Lookahead,
 ) -> Vector<T, S> {
     let (lanes, d) = (Vector::<T, S>::LEN, w.len());
-    let group = lanes * d * size_of::<X>();
-    let ahead = if group <= MAX_GROUP_BYTES { group.max(BYTES_AHEAD) } else { BYTES_AHEAD / lanes }
-        / size_of::<X>();
     let mut rows = [&values[..d]; MAX_LANES];
     for r in 0..lanes {
-        rows[r] = &values[r.min(count - 1) * d..][..d];
+        rows[r] = &values[(first + r.min(count - 1)) * d..][..d];
     }
     // The last vector overlaps the one before, so its weights there are zeroed.
     let (last, mut sums) = (d - lanes, [splat(simd, T::ZERO); MAX_LANES]);
@@ -71,14 +100,14 @@ fn group_products<T: Float, X: Float, S: Simd>(
     let weights = fresh.select(load(simd, w, last), sums[0]);
     for r in 0..lanes {
         sums[r] = load_as::<T, X, S>(simd, rows[r], last) * weights;
-        prefetch_at(rows[r], last + ahead);
+        ahead.advance(values, (d - 1) % lanes + 1);
     }
     let mut at = 0;
     while at < last {
         let weights = load(simd, w, at);
         for r in 0..lanes {
             sums[r] = load_as::<T, X, S>(simd, rows[r], at).mul_add(weights, sums[r]);
-            prefetch_at(rows[r], at + ahead);
+            ahead.advance(values, lanes);
         }
         at += lanes;
     }
@@ -97,6 +126,7 @@ pub(crate) fn add_rows<X: Float>(
     rows: Range<usize>,
     slopes: &[f64],
     gradient: &mut [f64],
+    ahead: Lookahead,
 ) {
     let (d, slopes) = (x.n_cols(), &slopes[..rows.len()]);
     dispatch!(|simd| {
@@ -123,13 +153,14 @@ pub(crate) fn add_rows<X: Float>(
         if by_strips.is_empty() {
             return;
         }
+        let ahead = &mut { ahead };
         for (index, sums) in gradient.chunks_mut(STRIP * lanes).enumerate() {
-            let strip = (&x.values()[rows.start * d + index * STRIP * lanes..], d);
+            let strip = (x.values(), rows.start * d + index * STRIP * lanes, d);
             match sums.len().div_ceil(lanes) {
-                1 => add_strip::<X, _, 1>(simd, strip, by_strips, slopes, sums),
-                2 => add_strip::<X, _, 2>(simd, strip, by_strips, slopes, sums),
-                3 => add_strip::<X, _, 3>(simd, strip, by_strips, slopes, sums),
-                _ => add_strip::<X, _, STRIP>(simd, strip, by_strips, slopes, sums),
+                1 => add_strip::<X, _, 1>(simd, strip, by_strips, slopes, sums, ahead),
+                2 => add_strip::<X, _, 2>(simd, strip, by_strips, slopes, sums, ahead),
+                3 => add_strip::<X, _, 3>(simd, strip, by_strips, slopes, sums, ahead),
+                _ => add_strip::<X, _, STRIP>(simd, strip, by_strips, slopes, sums, ahead),
             }
         }
     })
@@ -139,18 +170,19 @@ pub(crate) fn add_rows<X: Float>(
 #[inline(always)]
 fn add_strip<X: Float, S: Simd, const V: usize>(
     simd: S,
-    (values, stride): (&[X], usize),
+    (values, start, stride): (&[X], usize, usize),
     used: &[u8],
     slopes: &[f64],
     out: &mut [f64],
+    ahead: &mut Lookahead,
 ) {
     let (lanes, mut sums) = (Vector::<f64, S>::LEN, [splat(simd, 0.0); V]);
     for &r in used {
-        let (row, slope) = (&values[r as usize * stride..][..V * lanes], slopes[r as usize]);
+        let (row, slope) =
+            (&values[start + r as usize * stride..][..V * lanes], slopes[r as usize]);
         for v in 0..V {
             sums[v] = load_as::<f64, X, S>(simd, row, v * lanes).mul_add(slope, sums[v]);
-            // These rows are in the cache, so memory is free to bring the next block.
-            prefetch_at(row, slopes.len() * stride + v * lanes);
+            ahead.advance(values, lanes);
         }
     }
     for v in 0..V {
@@ -174,8 +206,9 @@ mod tests {
             let (x, first) = (Matrix::row_major(values, n, d).unwrap(), n / 3);
             let w: Vec<f32> = (0..d).map(|j| (j % 5) as f32 - 2.0).collect();
             let (mut scores, mut gradient) = (vec![0.0; n - first], vec![1.0; d]);
-            add_products(&x, first..n, &w, &mut scores);
-            add_rows(&x, first..n, &scores, &mut gradient);
+            let [one, two] = Lookahead::halves(&x, &(first..n));
+            add_products(&x, first..n, &w, &mut scores, one);
+            add_rows(&x, first..n, &scores, &mut gradient, two);
             for (i, &score) in (first..).zip(&scores) {
                 assert_eq!(score, (0..d).map(|j| value(i, j) * w[j].f64()).sum::<f64>());
             }

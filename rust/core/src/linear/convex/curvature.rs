@@ -5,18 +5,17 @@
 //! its own sample, so the sum stays positive semi-definite and rare classes are not crowded out.
 
 use super::columns::Basis;
+use super::gram::Gatherer;
 use super::loss::{Block, Loss};
 use super::sampling::sample;
 use super::shard::{MAX_BLOCK_ROWS, Shard};
-use crate::data::{Buffer, Matrix, Row, with_matrix, zeroed};
+use crate::data::{Row, with_matrix, zeroed};
 use crate::float::Float;
-use crate::linalg::{add_gram, mirror};
+use crate::linalg::mirror;
 use crate::simd::skinny::SKINNY_LANES;
 use crate::simd::*;
 use crate::{Result, parallel};
 
-/// Rows gathered for one product.
-const CHUNK_ROWS: usize = 128;
 /// A single Gram matrix is summed in up to this many parts, of at least this many values each.
 const MAX_PARTS: usize = 8;
 const MIN_PART_VALUES: usize = 1 << 15;
@@ -52,87 +51,6 @@ pub struct Sketch {
     pub coupling: Coupling,
     /// About how many rows to spend on them all; infinite for exact ones.
     pub rows: f64,
-}
-
-/// Builds Gram matrices in the coordinates of a [`Basis`].
-struct Gatherer<'a> {
-    /// The columns of `X` to take, ascending; all of them if `None`. The intercept's follows.
-    columns: Option<&'a [u32]>,
-    /// For a sparse matrix and chosen columns: each column's place, or one past the end.
-    places: Vec<u32>,
-    shear: Vec<f64>,
-    pivot: usize,
-    constant: f64,
-}
-
-impl<'a> Gatherer<'a> {
-    fn new(shard: &Shard, basis: &Basis, columns: Option<&'a [u32]>) -> Self {
-        let (d, constant) = (shard.shape.columns, shard.examples.constant);
-        let Some(chosen) = columns else {
-            return Self {
-                columns,
-                places: Vec::new(),
-                shear: basis.shear.clone(),
-                pivot: basis.pivot,
-                constant,
-            };
-        };
-        let mut places = vec![u32::MAX; if shard.shape.sparse { d } else { 0 }];
-        if shard.shape.sparse {
-            chosen.iter().enumerate().for_each(|(place, &j)| places[j as usize] = place as u32);
-        }
-        let shear = chosen.iter().map(|&j| j as usize).chain([d]).map(|j| basis.shear[j]).collect();
-        Self { columns, places, shear, pivot: chosen.len(), constant }
-    }
-
-    /// The lower triangle of the sum of `weight x x'`.
-    fn gram<X: Float>(
-        &self,
-        x: &Matrix<X>,
-        rows: &[(u32, f64)],
-        shard: &Shard,
-        gram: &mut [f64],
-    ) -> Result<()> {
-        let (size, (down, across)) = (self.shear.len(), x.strides());
-        let mut chunk = Buffer::zeroed(CHUNK_ROWS.min(rows.len()) * size);
-        for rows in rows.chunks(CHUNK_ROWS) {
-            dispatch!(|_simd| for (r, line) in
-                chunk.chunks_exact_mut(size).take(rows.len()).enumerate()
-            {
-                let (i, root) = (rows[r].0 as usize, rows[r].1.sqrt());
-                if let Some(&(soon, _)) =
-                    rows.get(r + 1 + 512 / x.n_cols().max(32)).filter(|_| !x.is_column_major())
-                {
-                    prefetch(x.row(soon as usize).values());
-                }
-                if x.is_sparse() {
-                    line.fill(0.0);
-                    x.row(i).for_each(|j, value| {
-                        let place = self.places.get(j).map_or(j, |&place| place as usize);
-                        line[place.min(size - 1)] = value.f64();
-                    });
-                } else if let Some(columns) = self.columns {
-                    line.iter_mut().zip(columns).for_each(|(to, &j)| {
-                        *to = x.values()[i * down + j as usize * across].f64()
-                    });
-                } else if across == 1 {
-                    line.iter_mut().zip(x.row(i).values()).for_each(|(to, from)| *to = from.f64());
-                } else {
-                    line.iter_mut()
-                        .zip(x.values()[i..].iter().step_by(across))
-                        .for_each(|(to, from)| *to = from.f64());
-                }
-                line[size - 1] = self.constant;
-                let pivot = line[self.pivot];
-                line.iter_mut()
-                    .zip(&self.shear)
-                    .for_each(|(value, shear)| *value = (*value - shear * pivot) * root);
-            });
-            add_gram(&chunk[..rows.len() * size], size, gram);
-            shard.examples.monitor.check()?;
-        }
-        Ok(())
-    }
 }
 
 impl Shard<'_> {
@@ -255,7 +173,7 @@ impl Shard<'_> {
         };
         let mut pool = sample(&self.curvature, &self.leverage, sketch.rows.min(limit));
         let gatherer = Gatherer::new(self, basis, columns);
-        let size = gatherer.shear.len();
+        let size = gatherer.size();
         let gram = |rows: &[(u32, f64)], out: &mut [f64]| {
             with_matrix!(self.examples.x, |x| gatherer.gram(x, rows, self, out))
         };

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use super::columns::Moments;
+use super::dual::Attempt;
 use super::l1::Lasso;
 use super::model::{centre_classes, cold_start, has_log_odds};
 use super::ridge::{Observer, Regularised};
@@ -128,13 +129,12 @@ impl<'a> Prepared<'a> {
     /// Coordinate descent on the dual from zero, and then the primal if that was slow.
     fn dual_first(&self, mut problem: Problem, x: &mut Buffer<f64>) -> Result<Outcome> {
         let Problem { examples, penalty, stopping, observer } = problem;
-        let free_intercept = penalty.constant > 0.0 && penalty.ridge.intercept == 0.0;
-        if free_intercept || stopping.max_iter == 0 {
+        let Some(Attempt { value, gap, passes: spent }) =
+            dual::solve(&examples, &self.norms, penalty, x, stopping)?
+        else {
             return self.primal(problem, x, &mut None);
-        }
-        let (value, gap, spent) = with_matrix!(examples.x, |matrix| {
-            dual::solve(&examples, matrix, &self.norms, penalty.ridge, x, stopping)
-        })?;
+        };
+        centre_classes(&mut x[examples.x.n_cols() * examples.shape().width()..], examples.shape());
         if gap <= stopping.goal.max(optim::ROUNDING) || spent == stopping.max_iter {
             observer(x, gap)?;
             return Ok(Outcome::new(value, gap, spent, stopping.tol, Status::MaxIter));

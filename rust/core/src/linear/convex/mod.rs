@@ -7,12 +7,13 @@
 //! |---|---|
 //! | smooth loss, L2 or no penalty | [`crate::optim`], on a metric that `plan` chooses |
 //! | loss with a kink | `lagrangian`, around the same optimiser |
-//! | hinge or squared hinge on wide data | `dual` first, then the above if that is slow |
+//! | L2 on wide data | `dual` first, then the above if that is slow |
 //! | L1 or elastic net | `l1` |
 
 pub mod columns;
 pub mod curvature;
 mod dual;
+mod gram;
 mod l1;
 mod lagrangian;
 mod loss;

@@ -28,11 +28,6 @@ const MANY_PASSES: f64 = 200.0;
 /// How many times its cost a partial metric must be outweighed by steps.
 const PARTIAL_HANDICAP: f64 = 4.0;
 
-/// The time to add one row to a Gram matrix of this size.
-pub(super) fn gram_row_ns(size: f64) -> f64 {
-    0.013 * size * size + size + 20.0
-}
-
 /// The time to assemble and factor a matrix of this order.
 pub(super) fn factor_ns(order: f64) -> f64 {
     order * order * (0.007 * order + 2.0)
@@ -41,7 +36,8 @@ pub(super) fn factor_ns(order: f64) -> f64 {
 /// The time to build and factor the cheapest useful Hessian of one score.
 pub(super) fn least_hessian_ns(shape: Shape) -> f64 {
     let size = shape.columns as f64;
-    gram_row_ns(size) * (shape.rows as f64).min(ROWS_PER_COLUMN * size) + factor_ns(size)
+    shape.gram_row_ns(shape.columns) * (shape.rows as f64).min(ROWS_PER_COLUMN * size)
+        + factor_ns(size)
 }
 
 /// The next metric: a sketch, or `None` for the diagonal.
@@ -68,8 +64,10 @@ pub(super) fn choose(
 
     for (rung, &(coupling, order, factors)) in ladder.iter().enumerate() {
         let grams = coupling.count(shape.outputs) as f64;
-        let (all_rows, row_ns) =
-            (grams * curved, gram_row_ns(size) + if grams > 1.0 { 0.5 * grams } else { 0.0 });
+        let (all_rows, row_ns) = (
+            grams * curved,
+            shape.gram_row_ns(shape.columns + 1) + if grams > 1.0 { 0.5 * grams } else { 0.0 },
+        );
         let least_rows = all_rows.min(grams * ROWS_PER_COLUMN * size);
         let fixed_ns = factors * factor_ns(order);
         // A metric that leaves out the coupling of the classes saves fewer steps.

@@ -69,7 +69,7 @@ impl Remote<'_> {
     fn if_cheap(&self, sketch: Sketch) -> Option<Sketch> {
         let rows =
             sketch.rows.min((self.shape.rows * sketch.coupling.count(self.shape.outputs)) as f64);
-        (rows * plan::gram_row_ns(self.shape.columns as f64) <= self.shape.pass_ns().max(1e7) * 4.0)
+        (rows * self.shape.gram_row_ns(self.shape.columns) <= self.shape.pass_ns().max(1e7) * 4.0)
             .then_some(sketch)
     }
 }

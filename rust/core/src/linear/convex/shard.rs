@@ -7,13 +7,14 @@ use std::ops::Range;
 
 use super::columns::{Basis, parts};
 use super::curvature::Sketch;
+use super::gram;
 use super::loss::{Block, Loss, Sums};
 use crate::data::{AnyMatrix, Buffer, Matrix, with_matrix};
 use crate::float::Float;
 use crate::monitor::Monitor;
 use crate::optim::vectors::update;
 use crate::simd::dispatch;
-use crate::simd::matvec::{add_products, add_rows};
+use crate::simd::matvec::{Lookahead, add_products, add_rows};
 use crate::simd::skinny::{SKINNY_LANES, add_gradient, add_scores};
 use crate::{Result, parallel};
 
@@ -54,6 +55,13 @@ impl Shape {
         per_value * self.stored as f64
             + (3.0 + width) * self.rows as f64
             + 10.0 * self.parameters() as f64
+    }
+
+    /// The rough time to add one row to a Gram matrix of this size.
+    pub(super) fn gram_row_ns(self, size: usize) -> f64 {
+        let dense = gram::dense_row_ns(size as f64);
+        let sparse = gram::sparse_row_ns(self.stored as f64 / self.rows as f64);
+        if self.sparse { dense.min(sparse) } else { dense }
     }
 }
 
@@ -290,9 +298,10 @@ impl Part<'_> {
             duals.clear();
             duals.extend(self.multipliers.get(lines.clone()).unwrap_or_default());
 
+            let ahead = Lookahead::halves(matrix, &rows);
             if width == 1 {
                 scores.fill(intercept[0]);
-                add_products(matrix, rows.clone(), weights, scores);
+                add_products(matrix, rows.clone(), weights, scores, ahead[0]);
             } else {
                 scores.chunks_exact_mut(width).for_each(|line| line.copy_from_slice(intercept));
                 add_scores(matrix, rows.clone(), weights, &mut scores[..count * width], width);
@@ -302,7 +311,7 @@ impl Part<'_> {
             let block = Block { scores, targets, weights, curvature, duals: &mut duals, smoothing };
             if width == 1 {
                 sums += block.binary(examples.loss, examples.epsilon());
-                add_rows(matrix, rows, scores, gradient);
+                add_rows(matrix, rows, scores, gradient, ahead[1]);
                 intercept_gradient[0] +=
                     examples.constant * crate::optim::vectors::dot(scores, &[1.0; MAX_BLOCK_ROWS]);
             } else {

@@ -5,7 +5,7 @@ use super::method::{self, Prepared};
 use super::model::widen;
 use super::ridge::Regularised;
 use super::shard::{Examples, Shape, Shard, Targets};
-use super::{Fit, Loss, Settings, lagrangian};
+use super::{Fit, Loss, Settings, dual, lagrangian};
 use crate::data::{AnyMatrix, Buffer, check_memory};
 use crate::error::{ensure, ensure_finite};
 use crate::monitor::{Event, Monitor};
@@ -194,8 +194,7 @@ impl<'a> Training<'a> {
                 let compact = (is_wide || (outputs > 1 && d >= MIN_COMPACT_COLUMNS))
                     .then(|| self.x.compact(MAX_COMPACT_DENSITY))
                     .flatten();
-                let has_dual =
-                    matches!(loss, Loss::Hinge | Loss::SquaredHinge) && path[0].l1_ratio == 0.0;
+                let has_dual = dual::exists(loss) && path[0].l1_ratio == 0.0;
                 let training = Training { x: compact.as_ref().unwrap_or(self.x), ..*self };
                 let prepared =
                     Prepared::new(training, totals, has_dual && is_wide && start.is_none())?;

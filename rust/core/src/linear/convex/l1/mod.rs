@@ -15,7 +15,6 @@ use self::dense::DenseCurvature;
 use self::model::{Coordinate, Curvature, Model};
 use super::columns::{Basis, Moments};
 use super::curvature::{Coupling, Sketch, laplacian};
-use super::plan::gram_row_ns;
 use super::ridge::{Observer, Ridge};
 use super::shard::{Rows, Shard};
 use crate::Result;
@@ -128,7 +127,7 @@ impl Lasso<'_> {
         columns.dedup();
         let size = columns.len() + 1;
         let coupling = if shape.outputs == 1 { Coupling::Shared } else { Coupling::PerPair };
-        let (grams, row_ns) = (coupling.count(shape.outputs) as f64, gram_row_ns(size as f64));
+        let (grams, row_ns) = (coupling.count(shape.outputs) as f64, shape.gram_row_ns(size));
         let all_rows = grams * shape.rows as f64;
         let rows = (effort * (grams * ROWS_PER_COLUMN * size as f64).max(shape.pass_ns() / row_ns))
             .max(4e5 / row_ns)

@@ -1,16 +1,16 @@
-//! Dual coordinate descent for the hinge and squared hinge on wide data (Hsieh et al., 2008).
+//! The hinge and the squared hinge (Hsieh et al., 2008).
 //!
 //! With `w = sum of beta_i x_i` and `c_i` a row's weight over the ridge, it maximises
 //! `sum of (y_i beta_i - epsilon |beta_i| - damping_i beta_i^2 / 2) - |w|^2 / 2`. The hinge bounds
-//! `|beta_i|` by `c_i`; the squared hinge has `damping_i = 1 / 2 c_i` instead. It stops on the
-//! duality gap, and gives up if that closes slowly, which means the problem is ill-conditioned.
+//! `|beta_i|` by `c_i`; the squared hinge has `damping_i = 1 / 2 c_i` instead.
 
-use super::loss::Loss;
-use super::ridge::Ridge;
-use super::shard::Examples;
+use super::{Attempt, LOOKAHEAD};
 use crate::Result;
 use crate::data::Matrix;
 use crate::float::Float;
+use crate::linear::convex::Loss;
+use crate::linear::convex::ridge::Ridge;
+use crate::linear::convex::shard::Examples;
 use crate::optim::Stopping;
 use crate::rng::Rng;
 use crate::simd::{Simd, dispatch};
@@ -22,8 +22,6 @@ const FIRST_AIM: f64 = 0.02;
 const AIM_REDUCTION: f64 = 0.003;
 /// A row at a bound rests once it is this far from wanting to leave; less as the gap closes.
 const MAX_SLACK: f64 = 0.2;
-/// Rows prefetched ahead.
-const LOOKAHEAD: usize = 2;
 
 /// A row and its dual variable.
 #[derive(Clone, Copy)]
@@ -113,7 +111,7 @@ impl<X: Float> Solver<'_, X> {
     }
 }
 
-/// Sets `parameters` from zero. Returns the mean objective, the relative gap and the passes made.
+/// Sets `parameters` from zero.
 pub(super) fn solve<X: Float>(
     examples: &Examples,
     x: &Matrix<X>,
@@ -121,7 +119,7 @@ pub(super) fn solve<X: Float>(
     ridge: Ridge,
     parameters: &mut [f64],
     stopping: Stopping,
-) -> Result<(f64, f64, usize)> {
+) -> Result<Attempt> {
     let constant = if examples.constant > 0.0 { ridge.weights / ridge.intercept } else { 0.0 };
     let coordinate = |i: usize| Coordinate {
         row: i as u32,
@@ -177,5 +175,9 @@ pub(super) fn solve<X: Float>(
         aim = (aim.min(gap) * AIM_REDUCTION).max(0.5 * stopping.goal);
     }
     intercept[0] = solver.intercept;
-    Ok((primal * ridge.weights, gap, (passes.ceil() as usize).min(stopping.max_iter)))
+    Ok(Attempt {
+        value: primal * ridge.weights,
+        gap,
+        passes: (passes.ceil() as usize).min(stopping.max_iter),
+    })
 }
