@@ -79,6 +79,17 @@ def test_large_where_single_precision_is_not_enough(params):
     assert_svc_optimal(SVC(gamma=1.0, **params).fit(X, y), gram(X, X), y)
 
 
+def test_more_free_variables_than_a_working_set_holds():
+    X, target = large("narrow", n=4000)
+    params, y = {"C": 30.0, "gamma": 6.0}, to_classes(target + np.resize([1, -1], len(X)))
+    K = gram(X, X, gamma=params["gamma"])
+    classifier, regressor = SVC(**params).fit(X, y), SVR(**params).fit(X, target)
+    for model in (classifier, regressor):
+        assert np.sum(np.abs(model.dual_coef_) < model.C) > 1024
+    assert_svc_optimal(classifier, K, y)
+    assert_svr_optimal(regressor, K, target)
+
+
 @pytest.mark.parametrize("n", [150, 2400])
 def test_rbf_ignores_an_offset(n):
     X, y = classification(n)

@@ -15,10 +15,21 @@ pub fn panel_width<T: Float>() -> usize {
     PANEL_VECTORS * lanes::<T>()
 }
 
-#[inline(always)]
-fn store_line<T: Float, S: Simd>(simd: S, line: &[Vector<T, S>], out: &mut [T], index: usize) {
-    for v in 0..line.len() {
-        store(simd, line[v], out, (index * PANEL_VECTORS + v) * Vector::<T, S>::LEN);
+/// What becomes of a row's products while they are still in registers.
+pub(crate) trait Finish<T: Float> {
+    /// Takes the first vectors of the line of row `index`.
+    fn line<S: Simd>(&mut self, simd: S, index: usize, line: &mut [Vector<T, S>]);
+}
+
+/// Stores the lines one after another.
+impl<T: Float> Finish<T> for &mut [T] {
+    #[inline(always)]
+    fn line<S: Simd>(&mut self, simd: S, index: usize, line: &mut [Vector<T, S>]) {
+        let lanes = Vector::<T, S>::LEN;
+        let out = &mut self[index * PANEL_VECTORS * lanes..][..line.len() * lanes];
+        for v in 0..line.len() {
+            store(simd, line[v], out, v * lanes);
+        }
     }
 }
 
@@ -39,7 +50,7 @@ fn dense_tiles<T: Float, S: Simd, const R: usize, const V: usize>(
     rows: &[u32],
     mut first: usize,
     table: &[T],
-    out: &mut [T],
+    out: &mut impl Finish<T>,
 ) -> usize {
     let width = PANEL_VECTORS * Vector::<T, S>::LEN;
     let depth = table.len() / width;
@@ -57,9 +68,11 @@ fn dense_tiles<T: Float, S: Simd, const R: usize, const V: usize>(
                 add_line(simd, &mut sums[r], value, line);
             }
         }
-        for r in 0..R {
-            store_line::<T, S>(simd, &sums[r], out, first + r);
+        // Written out, since a loop this long would stay one and keep the sums in memory.
+        macro_rules! finish {
+            ($($r:literal)*) => { $(if let Some(line) = sums.get_mut($r) { out.line(simd, first + $r, line); })* };
         }
+        finish!(0 1 2 3 4 5 6 7);
         first += R;
     }
     first
@@ -67,15 +80,15 @@ fn dense_tiles<T: Float, S: Simd, const R: usize, const V: usize>(
 
 /// Products of a panel with the rows `values[row * stride..]`, each as long as the table is deep.
 /// Only the first `used` lanes of the result are sure to be written.
-pub fn dense_products<T: Float>(
+pub(crate) fn dense_products<T: Float>(
     values: &[T],
     stride: usize,
     rows: &[u32],
     (table, used): (&[T], usize),
-    out: &mut [T],
+    mut out: impl Finish<T>,
 ) {
     dispatch!(|simd| {
-        let x = (values, stride);
+        let (x, out) = ((values, stride), &mut out);
         if used <= lanes_at::<T, _>(simd) {
             let done = dense_tiles::<T, _, 8, 1>(simd, x, rows, 0, table, out);
             dense_tiles::<T, _, 1, 1>(simd, x, rows, done, table, out);
@@ -99,7 +112,7 @@ fn sparse_tiles<T: Float, S: Simd>(
     rows: &[u32],
     table: &[T],
     line_of: impl Fn(u32) -> u32,
-    out: &mut [T],
+    mut out: impl Finish<T>,
 ) {
     let width = PANEL_VECTORS * Vector::<T, S>::LEN;
     let line = |column: u32| &table[line_of(column) as usize * width..][..width];
@@ -120,18 +133,18 @@ fn sparse_tiles<T: Float, S: Simd>(
         for v in 0..PANEL_VECTORS {
             even[v] += odd[v];
         }
-        store_line::<T, S>(simd, &even, out, index);
+        out.line(simd, index, &mut even);
     }
 }
 
 /// Products of a panel with rows of `x`. The table's lines are the columns in order, or, for
 /// sparse rows, `lines[column]` if `lines` is not empty.
-pub fn products<T: Float>(
+pub(crate) fn products<T: Float>(
     x: &Matrix<T>,
     rows: &[u32],
     (table, used): (&[T], usize),
     lines: &[u32],
-    out: &mut [T],
+    out: impl Finish<T>,
 ) {
     if !x.is_sparse() {
         dense_products(x.values(), x.n_cols(), rows, (table, used), out);
@@ -203,7 +216,7 @@ mod tests {
         let dense = Matrix::row_major(&values[..], n, d).unwrap();
         for x in [&dense, &dense.to_sparse()] {
             let mut out = vec![T::ZERO; n * width];
-            products(x, &rows, (&table, lanes.len()), &[], &mut out);
+            products(x, &rows, (&table, lanes.len()), &[], &mut out[..]);
             for (r, &row) in rows.iter().enumerate() {
                 for (l, &lane) in lanes.iter().enumerate() {
                     let terms = (0..d).map(|j| value(row as usize, j) * value(lane as usize, j));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::machine::Machine;
-use super::trainer::{Trainer, Workload};
+use super::trainer::{Blocks, Trainer, Workload};
 use super::{Fit, Start, Training, pair, probability};
 use crate::data::{check_memory, zeroed};
 use crate::error::ensure;
@@ -135,7 +135,7 @@ pub fn fit(
 
         let mut solved = parallel::queue(order.len(), trainer.workers, |index| {
             let (pair, mut path, mut previous) = (order[index], Vec::new(), None);
-            let positives = classes.ranges[pair.0].len();
+            let (positives, mut blocks) = (classes.ranges[pair.0].len(), Blocks::default());
             let matrix = if cs.len() > 1 {
                 trainer.submatrix(&classes.members(&training, 1.0, pair).0)?
             } else {
@@ -157,7 +157,7 @@ pub fn fit(
                             sign * start.coefficient(classes.coef_row(p, pair), column(p))
                         }));
                     }
-                    let solution = trainer.solve(&dual)?;
+                    let solution = trainer.solve_with(&dual, &mut blocks)?;
                     (dual, solution)
                 };
                 let sigmoid = probability_seed

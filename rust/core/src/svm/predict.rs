@@ -122,7 +122,10 @@ impl Model<'_> {
         let mut out = zeroed(len);
         let terms =
             if self.coef.is_some() { self.intercept.len() } else { self.support.len() } as f64;
+        let packed =
+            self.support_vectors.filter(|_| self.coef.is_none()).map_or(0, |v| v.n_stored());
         let estimated_ns = 0.2 * x.n_stored() as f64
+            + 0.5 * packed as f64
             + terms * (0.2 * x.n_rows() as f64 + 0.01 * x.n_stored() as f64);
         parallel::run(threads, estimated_ns, monitor, || {
             let job =
@@ -250,34 +253,59 @@ impl Job<'_> {
             model.kernel,
             matches!(model.kernel, Kernel::Rbf { .. }),
         );
-        let largest = model.dual_coef.iter().fold(0.0, |largest, coef| coef.abs().max(largest));
+        // Magnitudes order as their bits do, and integers compare in vectors.
+        let sizes = model.dual_coef.iter().map(|coef| coef.abs().to_bits());
+        let largest = f64::from_bits(dispatch!(|_simd| sizes.fold(0, u64::max)));
         let accuracy = kernel_accuracy::<T>(Settings::default().tol, largest);
-        let vectors: Points<T> = frame.pack(vectors, &ids[..count], accuracy)?;
         let dual_coef: Vec<T> = model.dual_coef.iter().map(|&coef| T::of(coef)).collect();
+        let batches: Vec<(usize, &[u32])> = (0..)
+            .zip(model.class_ranges())
+            .flat_map(|(class, range)| ids[range].chunks(BATCH).map(move |batch| (class, batch)))
+            .collect();
+        // One panel of queries reads each vector once, so it packs them as it goes.
+        let packed: Option<Points<T>> = (self.x.n_rows() > width)
+            .then(|| frame.pack(vectors, &ids[..count], accuracy))
+            .transpose()?;
 
-        let scratch =
-            || (Panel::default(), Buffer::zeroed(BATCH * width), Buffer::zeroed(coef_rows * width));
+        let tile = || Buffer::zeroed(BATCH * width);
+        let scratch = || (Panel::default(), tile(), Buffer::zeroed(coef_rows * width));
         self.for_blocks(out, width, scratch, |(panel, values, sums), rows, decisions| {
             let queries: Vec<u32> = rows.clone().map(|row| row as u32).collect();
             let queries: Points<T> = frame.pack(self.x, &queries, accuracy)?;
             panel.load(&queries, &ids[..rows.len()]);
-            for (class, range) in model.class_ranges().enumerate() {
-                for batch in ids[range].chunks(BATCH) {
-                    panel.evaluate(&queries, &vectors, batch, values);
-                    let coefs = &dual_coef[batch[0] as usize..];
-                    dense_products(
-                        coefs,
-                        count,
-                        &ids[..coef_rows],
-                        (&values[..batch.len() * width], rows.len()),
-                        sums,
-                    );
-                    dispatch!(|simd| for (row, sums) in sums.chunks_exact(width).enumerate() {
-                        let pair = &mut decisions[model.pair_of(class, row) * rows.len()..];
-                        axpy(simd, 1.0, &sums[..rows.len()], pair);
-                    });
+            let weigh = |batch: &[u32], values: &[T], sums: &mut [T]| {
+                let table = (&values[..batch.len() * width], rows.len());
+                dense_products(
+                    &dual_coef[batch[0] as usize..],
+                    count,
+                    &ids[..coef_rows],
+                    table,
+                    sums,
+                );
+            };
+            let mut add = |class: usize, sums: &[T]| {
+                dispatch!(|simd| for (row, sums) in sums.chunks_exact(width).enumerate() {
+                    let pair = &mut decisions[model.pair_of(class, row) * rows.len()..];
+                    axpy(simd, 1.0, &sums[..rows.len()], pair);
+                })
+            };
+            if let Some(packed) = &packed {
+                for &(class, batch) in &batches {
+                    panel.evaluate(&queries, packed, batch, values);
+                    weigh(batch, values, sums);
+                    add(class, sums);
                 }
+                return Ok(());
             }
+            let mut all = vec![T::ZERO; batches.len() * sums.len()];
+            parallel::for_chunks(&mut all, sums.len(), tile, |values, start, sums| {
+                let batch = batches[start / sums.len()].1;
+                let packed = frame.pack(vectors, batch, accuracy)?;
+                panel.evaluate(&queries, &packed, &ids[..batch.len()], values);
+                weigh(batch, values, sums);
+                self.monitor.check()
+            })?;
+            batches.iter().zip(all.chunks(sums.len())).for_each(|(batch, sums)| add(batch.0, sums));
             Ok(())
         })
     }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::dual::{Dual, Pivoting, Solution};
 use super::kernel::{Frame, Gram, Kernel, Points, Source, keep_least};
 use super::machine::Machine;
+use super::smo::Block;
 use super::{Training, primal, smo};
 use crate::data::{AnyMatrix, Matrix, check_memory, with_matrix, zeroed};
 use crate::error::{ensure, ensure_finite};
@@ -74,6 +75,13 @@ impl Training<'_> {
 enum Packed {
     Single(Points<f32>),
     Double(Points<f64>),
+}
+
+/// What one solve leaves for the next on the same points: the last block of the kernel.
+#[derive(Default)]
+pub(crate) struct Blocks {
+    single: Block<f32>,
+    double: Block<f64>,
 }
 
 /// Solves any number of duals whose points index `rows`.
@@ -185,12 +193,13 @@ impl<'a> Trainer<'a> {
         source: Source<T>,
         dual: &Dual,
         steps_done: u64,
+        block: &mut Block<T>,
     ) -> Result<Solution> {
         let mut settings = self.training.settings;
         settings.tol *= dual.unit;
         settings.max_steps = settings.max_steps.map(|limit| limit.saturating_sub(steps_done));
         let mut gram = Gram::new(source, self.training.monitor);
-        let solution = smo::solve(&mut gram, dual, settings, 1.0 / self.workers as f64)?;
+        let solution = smo::solve(&mut gram, dual, settings, 1.0 / self.workers as f64, block)?;
         Ok(Solution { steps: steps_done + solution.steps, ..solution })
     }
 
@@ -213,6 +222,11 @@ impl<'a> Trainer<'a> {
 
     /// Solves one dual.
     pub fn solve(&self, dual: &Dual) -> Result<Solution> {
+        self.solve_with(dual, &mut Blocks::default())
+    }
+
+    /// Solves one of a series of duals on the same points.
+    pub fn solve_with(&self, dual: &Dual, blocks: &mut Blocks) -> Result<Solution> {
         let rows: Vec<u32> = dual.points.iter().map(|&point| self.rows[point as usize]).collect();
         let x = self.training.x;
         let has_primal = self.keeps_coef
@@ -224,7 +238,7 @@ impl<'a> Trainer<'a> {
             && x.n_cols() <= MAX_PRIMAL_COLUMNS
             && rows.len() >= MIN_SINGLE_ROWS.max(x.n_rows() / 8);
         let pivoting = if primal_first { Pivoting::Never } else { Pivoting::WhenSlow };
-        let mut solution = self.solve_dual(&Dual { pivoting, ..dual.clone() }, &rows)?;
+        let mut solution = self.solve_dual(&Dual { pivoting, ..dual.clone() }, &rows, blocks)?;
         if !has_primal || solution.status != Status::Stalled {
             return Ok(solution);
         }
@@ -241,7 +255,7 @@ impl<'a> Trainer<'a> {
                 .iter_mut()
                 .zip(&primal.beta)
                 .for_each(|(variable, &beta)| variable.beta = beta);
-            solution = self.solve_dual(&polish, &rows)?;
+            solution = self.solve_dual(&polish, &rows, blocks)?;
             if solution.status != Status::Stalled {
                 return Ok(Solution { steps: primal.steps + solution.steps, ..solution });
             }
@@ -253,19 +267,22 @@ impl<'a> Trainer<'a> {
         Ok(primal)
     }
 
-    fn solve_dual(&self, dual: &Dual, rows: &[u32]) -> Result<Solution> {
+    fn solve_dual(&self, dual: &Dual, rows: &[u32], blocks: &mut Blocks) -> Result<Solution> {
+        let Blocks { single, double } = blocks;
         let renumbered = || Dual { points: (0..rows.len() as u32).collect(), ..dual.clone() };
         if let Some(matrix) = &dual.matrix {
-            return self.solve_on::<f64>(Source::Precomputed(matrix), &renumbered(), 0);
+            return self.solve_on::<f64>(Source::Precomputed(matrix), &renumbered(), 0, double);
         }
         if self.training.kernel == Kernel::Precomputed {
             let dual = Dual { points: rows.to_vec(), ..dual.clone() };
-            return self.solve_on::<f64>(Source::Precomputed(self.training.x), &dual, 0);
+            return self.solve_on::<f64>(Source::Precomputed(self.training.x), &dual, 0, double);
         }
-        let attempt = |packed: &Packed, dual: &Dual| match packed {
-            Packed::Double(points) => Ok((self.solve_on(Source::Points(points), dual, 0)?, true)),
+        let mut attempt = |packed: &Packed, dual: &Dual| match packed {
+            Packed::Double(points) => {
+                Ok((self.solve_on(Source::Points(points), dual, 0, double)?, true))
+            }
             Packed::Single(points) => {
-                let solution = self.solve_on(Source::Points(points), dual, 0)?;
+                let solution = self.solve_on(Source::Points(points), dual, 0, single)?;
                 let accurate = solution.status != Status::Stalled
                     && self.is_accurate(points, dual, rows, &solution)?;
                 Ok::<_, Error>((solution, accurate))
@@ -285,7 +302,7 @@ impl<'a> Trainer<'a> {
             .iter_mut()
             .zip(&solution.beta)
             .for_each(|(variable, &beta)| variable.beta = beta);
-        self.solve_on::<f64>(Source::Points(&self.pack_as(rows)?), &dual, solution.steps)
+        self.solve_on::<f64>(Source::Points(&self.pack_as(rows)?), &dual, solution.steps, double)
     }
 
     /// Whether residuals computed in `f32` are within half of `tol` of the true ones.

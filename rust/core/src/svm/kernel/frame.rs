@@ -3,14 +3,13 @@
 //! Every choice here follows from the values alone, so dense and CSR input pack to the same bits.
 
 use super::Kernel;
+use super::centre::Centre;
 use crate::data::{AnyMatrix, Matrix, Offsets, Row, check_memory, spread, with_matrix, zeroed};
 use crate::float::Float;
 use crate::simd::dispatch;
 use crate::simd::vector::dot;
 use crate::{Error, Result, parallel};
 
-/// Rows sampled for the centre and the density. An odd count makes the median a real value.
-const SAMPLE_ROWS: usize = 63;
 /// A stored value of a sparse row costs about this many columns of a dense one.
 const SPARSE_COST: f64 = 2.5;
 /// Beyond this many columns, and more columns than values, unused columns are numbered out.
@@ -41,46 +40,9 @@ pub struct Points<T: Float> {
     pub(crate) half_norms: Vec<T>,
     /// Above this half norm, RBF values come from differences: the expansion would cancel.
     pub(super) far: T,
+    pub(super) has_far: bool,
     /// The cost of a product with a row, in dense columns.
     pub(crate) cost: f64,
-}
-
-/// The sample's median of each column where that is not zero, and the number of sampled values
-/// that differ from their column's median.
-fn medians<X: Float>(x: &Matrix<X>, sample: &[usize], centred: bool) -> (Vec<(u32, f64)>, usize) {
-    let (mut centre, mut differing) = (Vec::new(), 0);
-    let mut add_column = |column: u32, values: &mut Vec<f64>| {
-        let mut median = 0.0;
-        if centred && 2 * values.len() > sample.len() {
-            values.resize(sample.len(), 0.0);
-            median = *values.select_nth_unstable_by(sample.len() / 2, f64::total_cmp).1;
-        }
-        differing += values.iter().filter(|&&value| value != median).count();
-        if median != 0.0 {
-            centre.push((column, median));
-        }
-        values.clear();
-    };
-    let mut values = Vec::new();
-    if x.is_sparse() {
-        let mut entries = Vec::new();
-        for &i in sample {
-            x.row(i).for_each(|column, value| entries.push((column as u32, value.f64())));
-        }
-        entries.sort_unstable_by_key(|entry| entry.0);
-        for run in entries.chunk_by(|a, b| a.0 == b.0) {
-            values.extend(run.iter().map(|entry| entry.1).filter(|&value| value != 0.0));
-            add_column(run[0].0, &mut values);
-        }
-    } else {
-        let (down, across) = x.strides();
-        for column in 0..x.n_cols() {
-            let all = sample.iter().map(|i| x.values()[i * down + column * across].f64());
-            values.extend(all.filter(|&value| value != 0.0));
-            add_column(column as u32, &mut values);
-        }
-    }
-    (centre, differing)
 }
 
 impl Frame {
@@ -90,11 +52,9 @@ impl Frame {
     /// standardised one-hot column back into a sparse one. The caller says whether its kernel
     /// and problem are unchanged by a shift.
     pub fn new(x: &AnyMatrix, rows: &[u32], kernel: Kernel, centred: bool) -> Self {
-        let count = rows.len().min(SAMPLE_ROWS);
-        let sample: Vec<usize> =
-            (0..count).map(|k| rows[k * rows.len() / count] as usize).collect();
-        let (centre, differing) = with_matrix!(x, |x| medians(x, &sample, centred));
-        let sparse_cost = SPARSE_COST * differing as f64 / count.max(1) as f64;
+        let Centre { entries: centre, differing } =
+            with_matrix!(x, |x| Centre::new(x, rows, centred));
+        let sparse_cost = SPARSE_COST * differing;
         let sparse = sparse_cost < x.n_cols() as f64;
         let used_columns = (sparse && x.n_cols() > MAX_PLAIN_WIDTH.max(x.n_stored())).then(|| {
             let mut columns = with_matrix!(x, |x| x.columns().to_vec());
@@ -141,7 +101,8 @@ impl Frame {
             return Err(Error::Overflow("The squared norm of a row of X"));
         }
         let far = T::of((accuracy / T::ROUNDING).max(NEVER_FAR));
-        Ok(Points { kernel: self.kernel, rows, half_norms, far, cost: self.cost })
+        let has_far = half_norms.iter().any(|&norm| norm > far);
+        Ok(Points { kernel: self.kernel, rows, half_norms, far, has_far, cost: self.cost })
     }
 
     /// Rows in a task.

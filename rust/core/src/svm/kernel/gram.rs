@@ -4,7 +4,7 @@ use super::{Kernel, Panel, Points};
 use crate::data::{AnyMatrix, Buffer, with_matrix};
 use crate::float::Float;
 use crate::monitor::Monitor;
-use crate::simd::tile::{PANEL_VECTORS, panel_width};
+use crate::simd::tile::panel_width;
 use crate::simd::*;
 use crate::{Result, parallel};
 
@@ -234,8 +234,7 @@ impl<'a, T: Float> Gram<'a, T> {
                     for (rows, sums) in
                         rows.chunks(TILE_ROWS).zip(sums.chunks_mut(TILE_ROWS * lanes))
                     {
-                        panel.evaluate(points, points, rows, tile);
-                        add_weighted(&tile[..rows.len() * width], coefs, sums);
+                        panel.add_weighted(points, rows, coefs, (tile, sums));
                     }
                 }
                 dispatch!(|simd| for (r, residual) in residual.iter_mut().enumerate() {
@@ -245,19 +244,4 @@ impl<'a, T: Float> Gram<'a, T> {
             monitor.check()
         })
     }
-}
-
-/// Adds each line of `tile`, weighted lane by lane, to one vector of `sums`.
-fn add_weighted<T: Float>(tile: &[T], coefs: &[T], sums: &mut [T]) {
-    dispatch!(|simd| {
-        let lanes = lanes_at::<T, _>(simd);
-        let coefs = &coefs[..PANEL_VECTORS * lanes];
-        for (line, sums) in tile.chunks_exact(coefs.len()).zip(sums.chunks_exact_mut(lanes)) {
-            let mut sum = load(simd, sums, 0);
-            for v in 0..PANEL_VECTORS {
-                sum = load(simd, line, v * lanes).mul_add(load(simd, coefs, v * lanes), sum);
-            }
-            store(simd, sum, sums, 0);
-        }
-    })
 }

@@ -5,6 +5,7 @@
 //! stream past as rows, dense or sparse.
 
 mod cache;
+mod centre;
 mod frame;
 mod gram;
 mod panel;

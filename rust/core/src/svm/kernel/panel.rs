@@ -4,7 +4,7 @@ use super::{Kernel, Points};
 use crate::data::{Buffer, Row};
 use crate::float::Float;
 use crate::simd::math::{exp2_negative, power, tanh};
-use crate::simd::tile::{PANEL_VECTORS, panel_width, products, transpose};
+use crate::simd::tile::{Finish, PANEL_VECTORS, panel_width, products, transpose};
 use crate::simd::*;
 
 /// Up to this many columns, a sparse panel has a line for every column.
@@ -35,6 +35,46 @@ fn half_distance<T: Float>(a: Row<T>, b: Row<T>) -> f64 {
         (i, j) = (i + usize::from(in_a), j + usize::from(in_b));
     }
     (sum + a[i..].iter().chain(&b[j..]).map(|&value| square(value)).sum::<f64>()) / 2.0
+}
+
+/// Turns products into RBF values, and passes them on. No row may be far.
+struct Rbf<'a, T, F> {
+    lane_norms: &'a [T],
+    row_norms: &'a [T],
+    rows: &'a [u32],
+    then: F,
+}
+
+impl<T: Float, F: Finish<T>> Finish<T> for Rbf<'_, T, F> {
+    #[inline(always)]
+    fn line<S: Simd>(&mut self, simd: S, index: usize, line: &mut [Vector<T, S>]) {
+        let (lanes, norm) = (Vector::<T, S>::LEN, self.row_norms[self.rows[index] as usize]);
+        let lane_norms = &self.lane_norms[..line.len() * lanes];
+        for v in 0..line.len() {
+            let exponent = line[v] - (load(simd, lane_norms, v * lanes) + norm);
+            line[v] = exp2_negative::<T, S>(simd, exponent);
+        }
+        self.then.line(simd, index, line);
+    }
+}
+
+/// Adds each line, weighted lane by lane, to one vector of `sums`.
+struct Weigh<'a, T> {
+    coefs: &'a [T],
+    sums: &'a mut [T],
+}
+
+impl<T: Float> Finish<T> for Weigh<'_, T> {
+    #[inline(always)]
+    fn line<S: Simd>(&mut self, simd: S, index: usize, line: &mut [Vector<T, S>]) {
+        let lanes = Vector::<T, S>::LEN;
+        let (coefs, own) = (&self.coefs[..line.len() * lanes], &mut self.sums[index * lanes..]);
+        let mut sum = load(simd, own, 0);
+        for v in 0..line.len() {
+            sum = line[v].mul_add(load(simd, coefs, v * lanes), sum);
+        }
+        store(simd, sum, own, 0);
+    }
 }
 
 impl<T: Float> Panel<T> {
@@ -91,13 +131,52 @@ impl<T: Float> Panel<T> {
         }
     }
 
+    /// Whether the kernel values of `rows` can be finished in registers.
+    fn is_plain_rbf(x: &Points<T>, rows: &[u32]) -> bool {
+        matches!(x.kernel, Kernel::Rbf { .. })
+            && !(x.has_far && rows.iter().any(|&row| x.half_norms[row as usize] > x.far))
+    }
+
+    fn plain_rbf(&self, x: &Points<T>, rows: &[u32], then: impl Finish<T>) {
+        let finish = Rbf { lane_norms: &self.half_norms, row_norms: &x.half_norms, rows, then };
+        products(&x.rows, rows, (&self.table, self.points.len()), &self.lines, finish);
+    }
+
+    /// Adds each row's kernel values, weighted by `coefs`, to its vector of `sums`. The lanes'
+    /// points are also from `x`, and `tile` is scratch space.
+    pub(super) fn add_weighted(
+        &self,
+        x: &Points<T>,
+        rows: &[u32],
+        coefs: &[T],
+        (tile, sums): (&mut [T], &mut [T]),
+    ) {
+        let mut weigh = Weigh { coefs, sums };
+        if Self::is_plain_rbf(x, rows) {
+            return self.plain_rbf(x, rows, weigh);
+        }
+        self.evaluate(x, x, rows, tile);
+        dispatch!(|simd| for (index, values) in
+            tile.chunks(coefs.len()).take(rows.len()).enumerate()
+        {
+            let mut line = [splat(simd, T::ZERO); PANEL_VECTORS];
+            for v in 0..PANEL_VECTORS {
+                line[v] = load(simd, values, v * lanes_at::<T, _>(simd));
+            }
+            weigh.line(simd, index, &mut line);
+        })
+    }
+
     /// Writes a line of kernel values for each of `rows` of `x`. `own` holds the lanes' points.
     pub fn evaluate(&self, own: &Points<T>, x: &Points<T>, rows: &[u32], out: &mut [T]) {
         let out = &mut out[..rows.len() * panel_width::<T>()];
         if self.points.len() <= lanes::<T>() {
             out.fill(T::ZERO);
         }
-        products(&x.rows, rows, (&self.table, self.points.len()), &self.lines, out);
+        if Self::is_plain_rbf(x, rows) {
+            return self.plain_rbf(x, rows, out);
+        }
+        products(&x.rows, rows, (&self.table, self.points.len()), &self.lines, &mut *out);
         dispatch!(|simd| {
             let starts = (0..out.len()).step_by(lanes_at::<T, _>(simd));
             match x.kernel {

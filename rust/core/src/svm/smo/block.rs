@@ -20,6 +20,8 @@ const SNAP: f64 = 1e-14;
 pub struct Block<T> {
     /// Rows of the kernel matrix, `stride` apart.
     pub kernel: Buffer<T>,
+    /// The points that they belong to.
+    pub points: Vec<u32>,
     /// A multiple of the widest vector, and at least the number of variables.
     pub stride: usize,
     /// The variables, which solving updates.
@@ -129,6 +131,13 @@ impl<T: Float> Block<T> {
     #[inline(always)]
     pub(super) fn row(&self, i: usize) -> &[T] {
         &self.kernel[i * self.stride..][..self.stride]
+    }
+
+    /// Takes from `residual` the rows `moved`, each times its change.
+    pub(super) fn subtract(&self, moved: &[usize], changes: &[f64], residual: &mut [f64]) {
+        dispatch!(|simd| for (&index, &change) in moved.iter().zip(changes) {
+            vector::axpy(simd, -change, &self.row(index)[..residual.len()], residual);
+        })
     }
 
     /// Steps until the KKT violation is at most `tol`, and returns the number of steps.

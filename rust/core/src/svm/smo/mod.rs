@@ -8,12 +8,14 @@
 mod active;
 mod block;
 mod factor;
+mod momentum;
 mod pivot;
 mod working_set;
 
 pub use block::Block;
 
 use self::active::{Extremes, State};
+use self::momentum::Momentum;
 use self::working_set::WorkingSet;
 use super::Settings;
 use super::dual::{Dual, Pivoting, Solution, Variable};
@@ -40,6 +42,11 @@ const CACHED_SET: usize = 128;
 const SET_PER_ROOT: f64 = 6.0;
 /// The block of a larger set would leave the second-level cache far behind.
 const MAX_SET: usize = 1024;
+/// Up to this many variables, one block that is computed once beats choosing among them.
+const MAX_WHOLE: usize = 448;
+/// The steps per variable before rounds are extrapolated, and the rounds between attempts.
+const MOMENTUM_STEPS: u64 = 3;
+const MOMENTUM_PERIOD: u64 = 3;
 /// SMO needs a few steps per variable on a well-conditioned problem. At a low rank pivoting is
 /// so cheap that it is tried sooner.
 const HEALTHY_STEPS: u64 = 30;
@@ -77,7 +84,8 @@ struct Solver<'a, 'g, T: Float> {
     cache_share: f64,
     state: State<'a>,
     set: WorkingSet,
-    block: Block<T>,
+    block: &'a mut Block<T>,
+    momentum: Momentum,
     cache: Option<Cache<'g, T>>,
     method: Method,
     steps: u64,
@@ -87,13 +95,16 @@ struct Solver<'a, 'g, T: Float> {
 ///
 /// The cache takes `cache_share` of `settings.cache_bytes`, which must cover
 /// [`min_cache_bytes`] if the whole does. In `f32` an ill-conditioned problem ends as
-/// [`Status::Stalled`], for the caller to continue in `f64`.
+/// [`Status::Stalled`], for the caller to continue in `f64`. `block` is new, or was last used
+/// with the same kernel matrix, whose values it may then spare.
 pub fn solve<T: Float>(
     gram: &mut Gram<T>,
     dual: &Dual,
     settings: Settings,
     cache_share: f64,
+    block: &mut Block<T>,
 ) -> Result<Solution> {
+    block.epsilon = dual.epsilon;
     let residual = dual.residual.clone().map_or_else(|| starting_residual(gram, dual), Ok)?;
     let mut state = State::new(dual, residual);
     let frozen = state.take_out(|state, position| state.variable(position as u32).is_frozen());
@@ -104,7 +115,8 @@ pub fn solve<T: Float>(
         cache_share,
         state,
         set: WorkingSet::default(),
-        block: Block { epsilon: dual.epsilon, ..Block::default() },
+        block,
+        momentum: Momentum::default(),
         cache: None,
         method: Method::Smo,
         steps: 0,
@@ -181,8 +193,12 @@ impl<T: Float> Solver<'_, '_, T> {
                 self.active_set_changed();
             }
 
-            let moved =
-                self.round(&extremes, tol.max(BLOCK_REDUCTION * gap), max_steps - self.steps)?;
+            let is_whole = self.is_small() && !self.is_pivoting();
+            let aim = if is_whole { tol } else { tol.max(BLOCK_REDUCTION * gap) };
+            let moved = self.round(&extremes, aim, max_steps - self.steps)?;
+            if round % MOMENTUM_PERIOD == 0 && self.zigzags() {
+                self.momentum.extrapolate(&mut self.state, self.gram)?;
+            }
             match self.method {
                 Method::Smo
                     if moved == 0
@@ -219,6 +235,20 @@ impl<T: Float> Solver<'_, '_, T> {
         }
     }
 
+    /// Whether the whole problem is taken as one block.
+    fn is_small(&self) -> bool {
+        self.dual.points.len() <= MAX_WHOLE
+    }
+
+    /// Whether SMO is past its opening, with more free variables than a set can hold.
+    fn zigzags(&self) -> bool {
+        self.method == Method::Smo
+            && self.cache.is_none()
+            && self.dual.split == self.dual.points.len()
+            && self.steps > MOMENTUM_STEPS * self.dual.points.len() as u64
+            && self.free_variables().count() > MAX_SET
+    }
+
     fn is_pivoting(&self) -> bool {
         matches!(self.method, Method::Pivot { .. })
     }
@@ -240,13 +270,18 @@ impl<T: Float> Solver<'_, '_, T> {
     /// Forgets what was keyed by position, and starts a cache if one would pay.
     fn active_set_changed(&mut self) {
         self.set.members.clear();
-        self.cache = None;
+        (self.cache, self.momentum) = (None, Momentum::default());
         let Source::Points(points) = self.gram.source else { return };
         let (n, budget) = (self.state.len(), self.settings.cache_bytes);
         let rows = budget / Cache::<T>::row_bytes(n);
         let costly = points.cost >= MIN_CACHED_COST && self.gram.kernel() != Kernel::Linear;
         // With room for fewer than a quarter of the rows, shrinking saves more than caching.
-        if costly && !self.is_pivoting() && 4.0 * rows >= n as f64 && budget >= min_cache_bytes(n) {
+        if costly
+            && !self.is_pivoting()
+            && !self.is_small()
+            && 4.0 * rows >= n as f64
+            && budget >= min_cache_bytes(n)
+        {
             let capacity = ((rows * self.cache_share) as usize).max(CACHED_SET + MAX_LANES).min(n);
             self.cache = Some(Cache::new(points, &self.state.points, capacity));
         }
@@ -256,6 +291,9 @@ impl<T: Float> Solver<'_, '_, T> {
     /// passes over the active points. Past the opening, the free variables converge far sooner
     /// if the set can hold them all.
     fn set_size(&self) -> usize {
+        if self.is_small() {
+            return self.state.len().max(CACHED_SET);
+        }
         if self.cache.is_some() {
             return CACHED_SET;
         }
@@ -329,20 +367,22 @@ impl<T: Float> Solver<'_, '_, T> {
         };
 
         let (mut moved, mut changes) = (Vec::new(), Vec::new());
-        for (&position, after) in members.iter().zip(&self.block.variables) {
+        for (index, (&position, after)) in members.iter().zip(&self.block.variables).enumerate() {
             let change = after.beta - self.state.variable(position).beta;
             if change != 0.0 && !after.is_frozen() {
                 self.state.set_beta(position, after.beta);
-                moved.push(position);
+                moved.push(index);
                 changes.push(change);
             }
         }
         let State { points, residual, .. } = &mut self.state;
-        if let Some(cache) = &self.cache {
-            cache.subtract(&moved, &changes, residual)?;
+        let positions = moved.iter().map(|&index| members[index]);
+        if members.iter().copied().eq(0..points.len() as u32) {
+            self.block.subtract(&moved, &changes, residual);
+        } else if let Some(cache) = &self.cache {
+            cache.subtract(&positions.collect::<Vec<_>>(), &changes, residual)?;
         } else {
-            let sources: Vec<u32> =
-                moved.iter().map(|&position| points[position as usize]).collect();
+            let sources: Vec<u32> = positions.map(|position| points[position as usize]).collect();
             self.gram.subtract(&sources, &changes, points, residual)?;
         }
         Ok(moved.len())
@@ -350,7 +390,7 @@ impl<T: Float> Solver<'_, '_, T> {
 
     /// Fills the block from the working set, and returns the position of each of its variables.
     fn load_block(&mut self, extremes: &[Extremes; 2]) -> Result<Vec<u32>> {
-        let (state, block) = (&self.state, &mut self.block);
+        let (state, block) = (&self.state, &mut *self.block);
         let boundary = state.groups()[1].start as u32;
         let (mut members, second): (Vec<u32>, Vec<u32>) =
             self.set.members.iter().partition(|&&p| p < boundary);
@@ -370,6 +410,10 @@ impl<T: Float> Solver<'_, '_, T> {
         block.residual = members.iter().map(relative).collect();
         ensure_finite(&block.residual, "The kernel expansion")?;
 
+        let points: Vec<u32> = members.iter().map(|&p| state.points[p as usize]).collect();
+        if points == block.points && self.cache.is_none() {
+            return Ok(members);
+        }
         block.stride = members.len().next_multiple_of(panel_width::<T>().max(MAX_LANES));
         check_memory(12.0 * (block.stride * block.stride) as f64, || {
             "a block of the kernel".into()
@@ -379,10 +423,9 @@ impl<T: Float> Solver<'_, '_, T> {
             cache.fetch(self.gram, &members, |position| state.violation(position, extremes))?;
             cache.block(&members, &mut block.kernel, block.stride)?;
         } else {
-            let points: Vec<u32> =
-                members.iter().map(|&position| state.points[position as usize]).collect();
             self.gram.block(&points, &mut block.kernel, block.stride)?;
         }
+        block.points = points;
         Ok(members)
     }
 }

@@ -14,8 +14,6 @@ use super::factor::Factor;
 use crate::Result;
 use crate::float::Float;
 use crate::monitor::Monitor;
-use crate::simd::dispatch;
-use crate::simd::vector::axpy;
 use crate::svm::kernel::keep_least;
 
 /// The ridge, relative to the diagonal: just above the rounding in a pivot.
@@ -196,14 +194,18 @@ impl<T: Float> Pivoter<'_, T> {
             self.factor.solved[2].iter_mut().for_each(|score| *score *= 1.0 - length);
             self.factor.remove(k);
         }
-        let Block { kernel, stride, variables, residual, .. } = &mut *self.block;
-        dispatch!(|simd| for (index, applied) in self.applied.iter_mut().enumerate() {
-            let beta = variables[index].beta;
-            if beta != *applied {
-                axpy(simd, *applied - beta, &kernel[index * *stride..][..residual.len()], residual);
-                *applied = beta;
+        let (mut moved, mut changes) = (Vec::new(), Vec::new());
+        for (index, (applied, now)) in
+            self.applied.iter_mut().zip(&self.block.variables).enumerate()
+        {
+            if now.beta != *applied {
+                moved.push(index);
+                changes.push(now.beta - std::mem::replace(applied, now.beta));
             }
-        });
+        }
+        let mut residual = std::mem::take(&mut self.block.residual);
+        self.block.subtract(&moved, &changes, &mut residual);
+        self.block.residual = residual;
         Ok(())
     }
 }
