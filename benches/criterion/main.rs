@@ -3,6 +3,7 @@
 
 mod kernel;
 mod linear;
+mod peak;
 
 use linclf_core::data::{AnyMatrix, Matrix};
 use linclf_core::rng::Rng;
@@ -31,6 +32,7 @@ fn main() {
         .warm_up_time(std::time::Duration::from_millis(300))
         .measurement_time(std::time::Duration::from_secs(1))
         .configure_from_args();
+    peak::benches(&mut criterion);
     kernel::benches(&mut criterion);
     linear::benches(&mut criterion);
     criterion.final_summary();
