@@ -1,21 +1,70 @@
-//! Dense symmetric matrices, by faer on the calling thread.
+//! Dense symmetric matrices. faer works on fixed blocks, which are shared among the threads.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
+use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef, Par};
 
 use crate::error::ensure_finite;
-use crate::simd::dispatch;
-use crate::simd::vector::{axpy, dot};
-use crate::{Error, Result};
+use crate::{Error, Result, parallel};
+
+/// The columns or rows in a task: enough for a product to run near the peak.
+const BLOCK: usize = 96;
+/// Right-hand sides in a task.
+const SIDES: usize = 16;
+
+/// Splits a matrix into blocks of columns.
+fn column_blocks(mut rest: MatMut<f64>, width: usize) -> Vec<MatMut<f64>> {
+    let mut blocks = Vec::new();
+    while rest.ncols() > width {
+        let block;
+        (block, rest) = rest.split_at_col_mut(width);
+        blocks.push(block);
+    }
+    blocks.push(rest);
+    blocks
+}
+
+/// Adds `factor A A'` to the lower triangle of `sum`.
+fn add_square(sum: MatMut<f64>, factor: f64, a: MatRef<f64>) {
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    parallel::map(column_blocks(sum, BLOCK).into_iter().enumerate(), |(index, block)| {
+        let (first, width) = (index * BLOCK, block.ncols());
+        let (diagonal, below) = block.split_at_row_mut(first).1.split_at_row_mut(width);
+        let (own, later) = a.split_at_row(first).1.split_at_row(width);
+        matmul(diagonal, lower, Accum::Add, own, full, own.transpose(), full, factor, Par::Seq);
+        matmul(below, full, Accum::Add, later, full, own.transpose(), full, factor, Par::Seq);
+    });
+}
 
 /// Adds `A' A` to the lower triangle of the column-major `gram`, for `A` stored row by row.
 pub(crate) fn add_gram(rows: &[f64], size: usize, gram: &mut [f64]) {
-    let a = MatRef::from_row_major_slice(rows, rows.len() / size, size);
-    let gram = MatMut::from_column_major_slice_mut(gram, size, size);
-    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-    matmul(gram, lower, Accum::Add, a.transpose(), full, a, full, 1.0, Par::Seq);
+    let transposed = MatRef::from_column_major_slice(rows, size, rows.len() / size);
+    add_square(MatMut::from_column_major_slice_mut(gram, size, size), 1.0, transposed);
+}
+
+/// Factors the lower triangle in place, and says whether it was positive definite.
+fn factor_by_blocks(mut rest: MatMut<f64>) -> bool {
+    let scratch = cholesky_in_place_scratch::<f64>(BLOCK, Par::Seq, Default::default());
+    let mut scratch = MemBuffer::new(scratch);
+    while rest.ncols() > 0 {
+        let width = rest.ncols().min(BLOCK);
+        let (mut corner, _, mut below, later) = rest.split_at_mut(width, width);
+        let (plain, stack) = (Default::default(), MemStack::new(&mut scratch));
+        if cholesky_in_place(corner.rb_mut(), plain, Par::Seq, stack, Default::default()).is_err() {
+            return false;
+        }
+        parallel::map(column_blocks(below.rb_mut().transpose_mut(), BLOCK), |rows| {
+            solve_lower_triangular_in_place(corner.rb(), rows, Par::Seq);
+        });
+        rest = later;
+        add_square(rest.rb_mut(), -1.0, below.rb());
+    }
+    true
 }
 
 /// Copies the lower triangle of a column-major matrix to the upper.
@@ -39,8 +88,6 @@ impl Cholesky {
     pub fn new(original: Vec<f64>, size: usize, mut ridge: f64) -> Result<Self> {
         let diagonal: Vec<f64> = original.iter().step_by(size + 1).copied().collect();
         ensure_finite(&diagonal, "The Hessian")?;
-        let mut scratch =
-            MemBuffer::new(cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default()));
         while ridge < 10.0 {
             // A failed attempt spoils both triangles, so each works on a copy.
             let mut factor = original.clone();
@@ -49,13 +96,7 @@ impl Cholesky {
                 .step_by(size + 1)
                 .zip(&diagonal)
                 .for_each(|(to, from)| *to = from * (1.0 + ridge));
-            let (matrix, stack) = (
-                MatMut::from_column_major_slice_mut(&mut factor, size, size),
-                MemStack::new(&mut scratch),
-            );
-            if cholesky_in_place(matrix, Default::default(), Par::Seq, stack, Default::default())
-                .is_ok()
-            {
+            if factor_by_blocks(MatMut::from_column_major_slice_mut(&mut factor, size, size)) {
                 return Ok(Self { factor, size });
             }
             ridge *= 100.0;
@@ -65,27 +106,38 @@ impl Cholesky {
 
     /// Solves in place for each right-hand side of `sides`, which lie one after another.
     pub fn solve(&self, sides: &mut [f64]) {
-        let columns =
-            || (0..self.size).map(|k| (k, &self.factor[k * self.size + k..(k + 1) * self.size]));
-        dispatch!(|simd| {
-            for (k, column) in columns() {
-                for b in sides.chunks_exact_mut(self.size) {
-                    b[k] /= column[0];
-                    axpy(simd, -b[k], &column[1..], &mut b[k + 1..]);
-                }
-            }
-            for (k, column) in columns().rev() {
-                for b in sides.chunks_exact_mut(self.size) {
-                    b[k] = (b[k] - dot(simd, &column[1..], &b[k + 1..])) / column[0];
-                }
-            }
-        })
+        let size = self.size;
+        let lower = MatRef::from_column_major_slice(&self.factor, size, size);
+        parallel::map(sides.chunks_mut(SIDES * size), |sides| {
+            let count = sides.len() / size;
+            let mut sides = MatMut::from_column_major_slice_mut(sides, size, count);
+            solve_lower_triangular_in_place(lower, sides.rb_mut(), Par::Seq);
+            solve_upper_triangular_in_place(lower.transpose(), sides, Par::Seq);
+        });
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::optim::vectors::dot;
+
+    #[test]
+    fn several_blocks_solve_several_groups_of_sides() {
+        let (size, count, mut rng) = (2 * BLOCK + 5, SIDES + 3, crate::rng::Rng::new(7));
+        let mut draw = |len: usize| (0..len).map(|_| rng.uniform() - 0.5).collect::<Vec<_>>();
+        let (rows, sides) = (draw(2 * size * size), draw(count * size));
+        let (mut gram, mut solutions) = (vec![0.0; size * size], sides.clone());
+        add_gram(&rows, size, &mut gram);
+        Cholesky::new(gram, size, 1e-18).unwrap().solve(&mut solutions);
+        for (x, side) in solutions.chunks(size).zip(sides.chunks(size)) {
+            let scores: Vec<f64> = rows.chunks(size).map(|row| dot(row, x)).collect();
+            for j in 0..size {
+                let product: f64 = rows.chunks(size).zip(&scores).map(|(row, s)| row[j] * s).sum();
+                assert!((product - side[j]).abs() < 1e-9);
+            }
+        }
+    }
 
     #[test]
     fn a_singular_gram_matrix_solves_a_consistent_system() {

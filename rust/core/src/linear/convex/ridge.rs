@@ -233,7 +233,9 @@ impl<R: Rows> Objective for Regularised<'_, R> {
         };
         let values = 4.0 * sketch.coupling.count(classes) as f64 * (size * size) as f64;
         check_memory(8.0 * values, || "the Hessian".into())?;
-        let mut grams = match self.memo.grams(sketch, self.sums.curvature) {
+        // Steps that keep being cut short show that the old matrices mislead.
+        let trusted = caution.0 <= Caution::START.0;
+        let mut grams = match self.memo.grams(sketch, self.sums.curvature).filter(|_| trusted) {
             Some(grams) => {
                 refresh = Refresh { fidelity: refresh.fidelity.stale(), is_new: false, ..refresh };
                 grams.to_vec()
