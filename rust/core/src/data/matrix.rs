@@ -5,11 +5,14 @@ use std::borrow::Cow;
 use crate::error::ensure;
 use crate::float::Float;
 use crate::simd::vector::{all_finite, sum_of_squares};
-use crate::simd::{dispatch, prefetch};
+use crate::simd::{dispatch, prefetch, prefetch_span};
 use crate::{Result, parallel};
 
 /// Rows and columns are numbered in 32 bits, and come back to Python as `int32`.
 pub(super) const MAX_DIMENSION: usize = i32::MAX as usize;
+/// Sparse rows are prefetched as if they had at least this many values, so that the loops end
+/// predictably.
+const SHORT_ROW: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(super) enum Layout<'a> {
@@ -160,12 +163,13 @@ impl<'a, T: Float> Matrix<'a, T> {
     /// Prefetches row `soon`, and where to find row `later`.
     #[inline(always)]
     pub(crate) fn prefetch_row(&self, soon: usize, later: usize) {
-        let row = self.row(soon);
-        prefetch(row.values());
-        if let (Row::Sparse(columns, _), Layout::Csr { starts, .. }) = (row, &self.layout) {
-            prefetch(columns);
-            prefetch(&starts[later..=later]);
-        }
+        let Layout::Csr { starts, columns } = &self.layout else {
+            return prefetch(self.row(soon).values());
+        };
+        let (start, len) = (starts[soon], (starts[soon + 1] - starts[soon]).max(SHORT_ROW));
+        prefetch_span(&self.values, start, len);
+        prefetch_span(columns, start, len);
+        prefetch_span(starts, later, 2);
     }
 
     /// The squared norm of each row, summed in `f64`.

@@ -4,9 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 
+use crate::simd::CACHE_LINE;
 use crate::{Error, Result};
-
-const CACHE_LINE: usize = 64;
 
 /// Fails if the system would refuse `bytes` more memory. Rust aborts when an allocation fails,
 /// so each job checks the sum of its size-dependent buffers before it starts.

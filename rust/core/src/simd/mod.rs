@@ -23,6 +23,9 @@ pub(crate) type Vector<T, S> = <T as SimdFloatElement>::Native<S>;
 /// Lanes in the widest vector of any level; padding to a multiple of this suits them all.
 pub(crate) const MAX_LANES: usize = 16;
 
+/// Bytes in a line of the cache.
+pub(crate) const CACHE_LINE: usize = 64;
+
 /// The best level that the CPU has and `LINCLF_SIMD` allows.
 pub(crate) static LEVEL: LazyLock<Level> = LazyLock::new(|| {
     let best = Level::new();
@@ -146,11 +149,16 @@ pub(crate) fn prefetch_at<T>(values: &[T], at: usize) {
 /// Asks for `values` to be brought into the cache.
 #[inline(always)]
 pub(crate) fn prefetch<T>(values: &[T]) {
-    const LINE: usize = 64;
+    prefetch_span(values, 0, values.len());
+}
+
+/// The same for `len` values from `start`, which may run past the end.
+#[inline(always)]
+pub(crate) fn prefetch_span<T>(values: &[T], start: usize, len: usize) {
     let mut at = 0;
-    while at < values.len() {
-        prefetch_at(values, at);
-        at += LINE / size_of::<T>();
+    while at < len {
+        prefetch_at(values, start + at);
+        at += CACHE_LINE / size_of::<T>();
     }
-    prefetch_at(values, values.len().wrapping_sub(1));
+    prefetch_at(values, (start + len).wrapping_sub(1));
 }

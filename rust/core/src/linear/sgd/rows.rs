@@ -2,7 +2,7 @@
 
 use crate::data::{Matrix, Row};
 use crate::float::Float;
-use crate::simd::lanes;
+use crate::simd::{lanes, prefetch_span};
 
 /// Bytes requested ahead of the step in hand: enough to cover the latency of memory.
 const BYTES_AHEAD: usize = 6144;
@@ -38,6 +38,16 @@ impl<'a, T: Float> Rows<'a, T> {
             tail_start,
             lookahead: (BYTES_AHEAD / row_bytes).clamp(1, 16),
             squares: if needs_squares || x.is_sparse() { x.squared_norms() } else { Vec::new() },
+        }
+    }
+
+    /// Prefetches all that a step will read of row `soon`, and where to find row `later`.
+    #[inline(always)]
+    pub fn prefetch(&self, soon: usize, later: usize) {
+        if self.x.is_sparse() {
+            self.x.prefetch_row(soon, later);
+        } else {
+            prefetch_span(self.x.values(), soon * self.x.n_cols(), self.width);
         }
     }
 

@@ -91,7 +91,11 @@ impl<T: Float> Run<'_, T> {
             }
             let mut totals = Totals { loss: LossSum::ZERO, penalty: 0.0 };
             for examples in visits.chunks(steps_per_check) {
-                totals = dispatch!(|simd| self.steps(simd, examples, totals));
+                totals = if self.is_plain() {
+                    dispatch!(|simd| self.steps::<_, true>(simd, examples, totals))
+                } else {
+                    dispatch!(|simd| self.steps::<_, false>(simd, examples, totals))
+                };
                 monitor.check()?;
             }
             if !(self.intercept.is_finite() && self.weights.is_finite()) {
@@ -125,16 +129,37 @@ impl<T: Float> Run<'_, T> {
         Ok((epochs, suspect && self.mean_loss(&order) > limit))
     }
 
+    /// Whether a step needs none of the options that the defaults leave off.
+    fn is_plain(&self) -> bool {
+        let Settings { schedule, l1, average_from, .. } = self.training.settings;
+        matches!(schedule, Schedule::Optimal { .. } | Schedule::Constant)
+            && l1 == 0.0
+            && average_from == f64::INFINITY
+            && self.training.weights.is_none()
+    }
+
+    /// `PLAIN` compiles those options out, which matters on narrow rows.
     #[inline(always)]
-    fn steps<S: Simd>(&mut self, simd: S, examples: &[Example], mut totals: Totals) -> Totals {
+    fn steps<S: Simd, const PLAIN: bool>(
+        &mut self,
+        simd: S,
+        examples: &[Example],
+        mut totals: Totals,
+    ) -> Totals {
         let Settings { loss, schedule, l2, l1, average_from, .. } = self.training.settings;
-        let (rows, sample_weights) = (self.rows, self.training.weights);
+        let (rows, sample_weights) = (self.rows, self.training.weights.filter(|_| !PLAIN));
+        let l1 = if PLAIN { 0.0 } else { l1 };
+        let schedule = match schedule {
+            Schedule::Optimal { .. } => schedule,
+            _ if PLAIN => Schedule::Constant,
+            _ => schedule,
+        };
         let (mut t, mut eta, mut intercept) = (self.t, self.eta, self.intercept);
         let aggressive = matches!(schedule, Schedule::PassiveAggressive { .. });
         for (index, example) in examples.iter().enumerate() {
             if let Some(later) = examples.get(index + 2 * rows.lookahead) {
                 let soon = examples[index + rows.lookahead].row();
-                rows.x.prefetch_row(soon, later.row());
+                rows.prefetch(soon, later.row());
                 if let Some(weights) = sample_weights {
                     prefetch(&weights[soon..=soon]);
                 }
@@ -175,7 +200,7 @@ impl<T: Float> Run<'_, T> {
                     self.weights.add(simd, row, update, (raw_dot, squares));
                 }
             }
-            if t >= average_from {
+            if !PLAIN && t >= average_from {
                 let count = t - average_from + 1.0;
                 self.weights.add_to_average(simd, row, update, count);
                 self.average_intercept += (intercept - self.average_intercept) / count;
