@@ -16,6 +16,12 @@ def save(path: Path, race: str, results: list[Result]) -> None:
     path.write_text(json.dumps(races, indent=1) + "\n")
 
 
+def load(path: Path) -> dict[str, list[Result]]:
+    """Every race's rows."""
+    races = json.loads(path.read_text())
+    return {race: [Result(**row) for row in saved["results"]] for race, saved in races.items()}
+
+
 def load_peers(path: Path) -> dict[str, list[Result]]:
     """The peers' rows for each race, marked with the date when they were measured."""
     return {

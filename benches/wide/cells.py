@@ -22,7 +22,7 @@ class Cell:
 
     def __str__(self) -> str:
         params = ", ".join(f"{name}={value!r}" for name, value in self.params.items())
-        notes = [self.call, f"{self.batch} rows" * bool(self.batch), self.limit]
+        notes = [self.call, f"batch of {self.batch}" * bool(self.batch), self.limit]
         return f"`{self.estimator}({params})` | {', '.join(filter(None, notes))} | {self.data}"
 
 
