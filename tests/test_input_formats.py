@@ -155,6 +155,15 @@ def test_the_model_does_not_share_memory_with_X(any_estimator):
     assert_array_equal(scores(model, original), expected)
 
 
+def test_a_callable_kernel_keeps_its_own_rows(estimator):
+    X, y = problem_for(estimator)
+    original = X.copy()
+    model = estimator(kernel=lambda A, B: A @ B.T).fit(X, y)
+    expected = scores(model, original)
+    X[:] = 0
+    assert_array_equal(scores(model, original), expected)
+
+
 def test_feature_names(any_estimator):
     X, y = problem_for(any_estimator)
     frame = pd.DataFrame(X, columns=list("abcde"))

@@ -1,12 +1,16 @@
 """SVCCV scores as GridSearchCV does, and a warm start reaches the same optimum."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, cross_validate
+from sklearn.pipeline import make_pipeline
 
-from linclf import SVC, SVCCV, SVR
+from linclf import SVC, SVCCV, SVR, LogisticRegressionCV, to_sklearn
 from problems import STORAGES, classification, problem_for
 from reference import assert_same_scores, gram
 
@@ -59,6 +63,78 @@ def test_repeated_rows_and_an_absent_class(scoring):
     cv = [(np.r_[:80, :30], rows[80:]), (rows[40:][y[40:] != 1], rows[:40])]
     # At a smaller C no support vector is free, and the intercept is not unique.
     assert_same_search(X, y, cv, scoring, Cs=[10.0, 3.0], class_weight="balanced", break_ties=True)
+
+
+SHUFFLED = ShuffleSplit(3, test_size=0.3, random_state=0)
+
+
+def adaptive_kernel(A, B):
+    return gram(A, B, gamma=0.2 / B[:, 0].max())
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("cv", [3, SHUFFLED], ids=["in_order", "shuffled"])
+@pytest.mark.parametrize("d", [5, 60])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"max_iter": 10},
+        {"kernel": "sigmoid", "coef0": 1.0},
+        {"kernel": "poly", "coef0": -1.0},
+        {"kernel": adaptive_kernel},
+        {"probability": True, "random_state": 0, "scoring": "neg_log_loss"},
+    ],
+    ids=["cut_short", "sigmoid", "indefinite_poly", "callable", "probability"],
+)
+def test_where_the_start_or_the_held_out_rows_could_show(params, d, cv):
+    X, y = classification(d=d, k=3)
+    assert_same_search(2 * X, y, cv, **params)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "precomputed"])
+def test_a_scorer_sees_what_a_grid_search_shows_it(kernel):
+    def scorer(model, X, y):
+        return model.score(X, y) + X.shape[1] + np.sum(y.index)
+
+    X, y = classification()
+    X = gram(X, X) if kernel == "precomputed" else X
+    assert_same_search(X, pd.Series(y), scoring=scorer, kernel=kernel)
+
+
+def test_metadata_routing():
+    X, y = classification()
+    groups, weights = np.arange(len(y)) % 6, np.linspace(0.1, 3, len(y))
+    model = SVCCV(Cs=2, gammas=2, cv=GroupKFold(2))
+    weighted = model.fit(X, y, weights, groups=groups).best_score_
+    with config_context(enable_metadata_routing=True):
+        assert np.isfinite(
+            cross_validate(model, X, y, params={"groups": groups})["test_score"]
+        ).all()
+        for wanted in (True, False):
+            model.scoring = get_scorer("accuracy").set_score_request(sample_weight=wanted)
+            score = model.fit(X, y, weights, groups=groups).best_score_
+            assert np.isclose(score, weighted) == wanted
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_tie_with_an_inner_point_is_not_on_the_edge():
+    X, y = classification()
+    X[:, 0] += 20 * y
+    assert SVCCV(Cs=[1, 10, 100], gammas=[0.01, 0.02, 0.03]).fit(X, y).best_score_ == 1
+
+
+@pytest.mark.parametrize("cls", [SVCCV, LogisticRegressionCV])
+def test_scores_that_are_all_nan(cls):
+    with pytest.warns(UserWarning, match="all NaN") as seen:
+        cls(Cs=3, scoring=lambda model, X, y: np.nan).fit(*classification())
+    assert [warning.filename for warning in seen] == [__file__]
+
+
+def test_refusals():
+    with pytest.raises(ValueError, match="break_ties must be False"):
+        SVCCV(break_ties=True, decision_function_shape="ovo").fit(*classification())
+    with pytest.raises(TypeError, match=r"got linclf\.SVCCV"):
+        to_sklearn(make_pipeline(SVCCV()))
 
 
 def test_failed_fits_score_nan():

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from linclf._config import show_config
 from linclf._convert import from_sklearn, to_sklearn
 from linclf._linear import (
     LinearSVC,
@@ -12,7 +13,6 @@ from linclf._linear import (
     Perceptron,
     SGDClassifier,
 )
-from linclf._progress import show_config
 from linclf._svm import SVC, SVCCV, SVR, NuSVC, NuSVR, OneClassSVM
 from linclf._version import __version__
 

@@ -1,4 +1,7 @@
-"""Everything private or version-dependent that the estimators take from scikit-learn."""
+"""Everything private or version-dependent that the estimators take from scikit-learn.
+
+Only ``_convert`` knows more: the private attributes of scikit-learn's fitted models.
+"""
 
 import copy
 import inspect
@@ -9,6 +12,7 @@ from typing import Any
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn import get_config
+from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils._param_validation import (
     Hidden,
     Interval,
@@ -25,7 +29,12 @@ except ImportError:  # before scikit-learn 1.9
         """Adds nothing: this scikit-learn has no callbacks."""
 
 
+# scikit-learn's defaults for a parameter that it is removing, and for one whose default will move.
+DEPRECATED, CHANGING = "deprecated", "warn"
+
 __all__ = [
+    "CHANGING",
+    "DEPRECATED",
     "CallbackSupportMixin",
     "Hidden",
     "Interval",
@@ -36,6 +45,7 @@ __all__ = [
     "root_task",
     "scorer_takes_weights",
     "scorer_with_labels",
+    "take_rows",
     "validate_parameter_constraints",
 ]
 

@@ -16,14 +16,13 @@ import scipy.sparse as sp
 from sklearn.base import is_classifier
 
 import linclf
+from linclf._compat import DEPRECATED
 from linclf._svm import layout
 
 _State = dict[str, Any]
 # Edits a copy of the source's attributes in place, given a default instance of the target class.
 _Rewrite = Callable[[_State, Any], None]
 
-# scikit-learn's default for a parameter that it is removing.
-_UNSET = "deprecated"
 # Beyond this many values (128 MB), a sparse linear SVM predicts from its support vectors.
 _MAX_DENSE_COEF = 2**24
 
@@ -102,12 +101,15 @@ def _counterparts() -> list[tuple[type, type, _Family]]:
 def _convert(model: Any, routes: dict[type, tuple[type, _Rewrite]], takes: str) -> Any:
     from sklearn.pipeline import Pipeline
 
+    def is_stranded(step: Any) -> bool:
+        return isinstance(step, linclf.SVCCV) and linclf.SVC in routes
+
     if isinstance(model, Pipeline):
         # deepcopy takes an object that is in its memo from there.
         converted = {
             id(step): _convert(step, routes, takes)
             for _, step in model.steps
-            if type(step) in routes or isinstance(step, Pipeline)
+            if type(step) in routes or isinstance(step, Pipeline) or is_stranded(step)
         }
         return copy.deepcopy(model, converted)
     if type(model) not in routes:
@@ -166,7 +168,7 @@ def _kernel_to_sklearn(state: _State, target: Any) -> None:
 
 
 def _kernel_from_sklearn(state: _State, target: Any) -> None:
-    if state.get("probability") == _UNSET:
+    if state.get("probability") == DEPRECATED:
         del state["probability"]
     if "support_" not in state:
         return
@@ -199,7 +201,7 @@ def _linear_coef(state: _State) -> Any:
 
 
 def _logistic_to_sklearn(state: _State, target: Any) -> None:
-    if state["penalty"] == _UNSET and target.penalty != _UNSET:  # before scikit-learn 1.8
+    if state["penalty"] == DEPRECATED and target.penalty != DEPRECATED:  # before scikit-learn 1.8
         l1_ratio = state["l1_ratio"] or 0.0
         state["penalty"] = {0.0: "l2", 1.0: "l1"}.get(l1_ratio, "elasticnet")
         state["l1_ratio"] = l1_ratio if state["penalty"] == "elasticnet" else None

@@ -7,7 +7,6 @@ says what kind of steps it takes, and hands the resulting function to Rust.
 from __future__ import annotations
 
 import inspect
-import platform
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -17,10 +16,8 @@ from typing import Any
 import numpy as np
 from sklearn import config_context, get_config
 
-from linclf import _compat, _linclf
-from linclf._threads import thread_count
+from linclf import _compat
 from linclf._typing import Floats
-from linclf._version import __version__
 
 # Builds the attributes that make a copy of the estimator predict from the current iterate.
 _Snapshot = Callable[[], dict[str, Any]] | None
@@ -205,27 +202,3 @@ def watching(estimator: object) -> Watch | None:
     """Return the watch on this estimator's fit, if any. Ask on the thread that called ``fit``."""
     watch = _current.get()
     return watch if watch is not None and watch.estimator is estimator else None
-
-
-def show_config() -> None:
-    """Print the versions, the SIMD level and the thread count, for a bug report or a benchmark.
-
-    Examples
-    --------
-    >>> import linclf
-    >>> linclf.show_config()  # doctest: +ELLIPSIS
-    linclf: ...
-    """
-    from importlib import metadata  # slow to import
-
-    facts = {"linclf": __version__, "Python": platform.python_version()}
-    for name in ("numpy", "scipy", "scikit-learn", "threadpoolctl", "tqdm", "matplotlib", "dask"):
-        try:
-            facts[name] = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            facts[name] = "not installed"
-    facts["platform"] = platform.platform()
-    facts["SIMD level"] = _linclf.simd_level()
-    facts["threads"] = f"{thread_count()} of {_linclf.available_cores()} cores"
-    for name, value in facts.items():
-        print(f"{name + ':':<15}{value}")

@@ -16,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from linclf import _linclf
 from linclf._compat import Interval, StrOptions
 from linclf._dask.dispatch import any_dask
-from linclf._folds import Rows
+from linclf._folds import Rows, accuracy
 from linclf._linear.base import LinearClassifier, to_dense
 from linclf._progress import watching
 from linclf._sparse import to_plain_csr
@@ -53,9 +53,7 @@ class Problem(NamedTuple):
     def accuracy(self, fit: _LinearFit, threads: int) -> float:
         """Return a fit's weighted accuracy, without the cost of an estimator and a scorer."""
         hits = _linclf.linear_labels(self.X, fit["coef"], fit["intercept"], threads) == self.targets
-        if self.weights is None:
-            return np.count_nonzero(hits) / max(len(hits), 1)
-        return float(self.weights[hits].sum() / (self.weights.sum() or 1.0))
+        return accuracy(hits, self.weights)
 
 
 def solve(
@@ -110,7 +108,12 @@ def previous_fit(model: Any, shape: tuple[int, int]) -> tuple[Floats, Floats] | 
     return coef, intercept if len(intercept) == len(coef) else intercept.repeat(len(coef))
 
 
-def warn_unless_optimal(model: Any, fit: _LinearFit) -> None:
+def is_optimal(fit: _LinearFit) -> bool:
+    """Tell whether a fit has an optimum, and reached it."""
+    return fit["status"] == "converged" and not fit["separable"]
+
+
+def warn_unless_optimal(model: Any, fit: _LinearFit, where: str = "") -> None:
     """Say why a fit did not reach the optimum, and how far off it is. Call it from ``fit``."""
     if watch := watching(model):
         watch.show_gap(fit["gap"])
@@ -134,7 +137,7 @@ def warn_unless_optimal(model: Any, fit: _LinearFit) -> None:
         )
     else:
         return
-    warnings.warn(f"{type(model).__name__} {message}", ConvergenceWarning, stacklevel=4)
+    warnings.warn(f"{type(model).__name__}{where} {message}", ConvergenceWarning, stacklevel=4)
 
 
 def _distance(model: Any, fit: _LinearFit) -> str:

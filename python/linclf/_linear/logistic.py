@@ -5,21 +5,25 @@ from __future__ import annotations
 import math
 import warnings
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from linclf._compat import Hidden, Interval, StrOptions
+from linclf._compat import DEPRECATED, Hidden, Interval, StrOptions
 from linclf._dask.dispatch import lazy_on_dask
 from linclf._estimator import guarded_fit, public
 from linclf._linear.base import FLOAT32
 from linclf._linear.convex import ConvexClassifier, follow, previous_fit, solve, warn_unless_optimal
 from linclf._threads import threads_for_jobs
-from linclf._typing import MatrixLike, Reals
+from linclf._typing import Floats, MatrixLike, Reals
+
+if TYPE_CHECKING:
+    from linclf._dask.fit import DaskProblem
+    from linclf._linclf import _LinearFit
+    from linclf._linear.convex import Problem
+    from linclf._tasks import Progress
 
 _SOLVERS = {"lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"}
-# scikit-learn's default for penalty, which leaves the choice to l1_ratio and C.
-_UNSET = "deprecated"
 
 
 @public
@@ -124,7 +128,7 @@ class LogisticRegression(ConvexClassifier):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **ConvexClassifier._parameter_constraints,
-        "penalty": [StrOptions({"l1", "l2", "elasticnet"}), None, Hidden(StrOptions({_UNSET}))],
+        "penalty": [StrOptions({"l1", "l2", "elasticnet"}), None, Hidden(StrOptions({DEPRECATED}))],
         "C": [Interval(Real, 0, None, closed="right")],
         "l1_ratio": [Interval(Real, 0, 1, closed="both"), None],
         "dual": ["boolean"],
@@ -136,7 +140,7 @@ class LogisticRegression(ConvexClassifier):
 
     def __init__(
         self,
-        penalty: str | None = _UNSET,
+        penalty: str | None = DEPRECATED,
         *,
         C: float = 1.0,
         l1_ratio: float | None = 0.0,
@@ -195,19 +199,11 @@ class LogisticRegression(ConvexClassifier):
         """
         C, l1_ratio = self._resolve_penalty()
         problem = self._any_problem(X, y, sample_weight)
-        binary, liblinear = len(self.classes_) == 2, self.solver == "liblinear"
         self._check_solver()
-        (fit,) = solve(
-            self,
-            problem,
-            "logistic" if binary else "multinomial",
-            [C],
-            l1_ratio=l1_ratio,
-            intercept_scaling=self.intercept_scaling if liblinear else math.inf,
-            start=None if liblinear else previous_fit(self, self._coef_shape()),
-            progress=follow(self, self._coef_shape()),
-            threads=threads_for_jobs(self.n_jobs),
-        )
+        liblinear, shape = self.solver == "liblinear", self._coef_shape()
+        start = None if liblinear else previous_fit(self, shape)
+        threads = threads_for_jobs(self.n_jobs)
+        (fit,) = self._solve(problem, [C], l1_ratio, start, threads, follow(self, shape))
 
         self.coef_, self.intercept_ = fit["coef"], fit["intercept"]
         if liblinear and not self.fit_intercept:
@@ -258,13 +254,34 @@ class LogisticRegression(ConvexClassifier):
         return max(int(self.max_iter), 1) + 1
 
     def _instead_of_dask(self) -> str | None:
-        mixed = self.penalty in (_UNSET, "elasticnet") and self.l1_ratio
+        mixed = self.penalty in (DEPRECATED, "elasticnet") and self.l1_ratio
         if (self.penalty == "l1" or mixed) and math.isfinite(self.C):
             return (
                 "an L1 penalty is not distributed. Use L2 (l1_ratio=0), or "
                 "SGDClassifier.partial_fit on one block at a time."
             )
         return None
+
+    def _solve(
+        self,
+        problem: Problem | DaskProblem,
+        cs: list[float],
+        l1_ratio: float,
+        start: tuple[Floats, Floats] | None,
+        threads: int,
+        progress: Progress,
+    ) -> list[_LinearFit]:
+        return solve(
+            self,
+            problem,
+            "logistic" if len(self.classes_) == 2 else "multinomial",
+            cs,
+            l1_ratio=l1_ratio,
+            intercept_scaling=self.intercept_scaling if self.solver == "liblinear" else math.inf,
+            start=start,
+            progress=progress,
+            threads=threads,
+        )
 
     def _check_solver(self) -> None:
         if self.solver == "liblinear" and len(self.classes_) > 2:
@@ -279,7 +296,7 @@ class LogisticRegression(ConvexClassifier):
         penalty, given = self.penalty, self.l1_ratio
         if penalty == "elasticnet" and given is None:
             raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
-        if penalty in (_UNSET, "elasticnet"):
+        if penalty in (DEPRECATED, "elasticnet"):
             return self.C, given or 0.0
 
         l1_ratio = 1.0 if penalty == "l1" else 0.0

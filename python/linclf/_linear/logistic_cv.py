@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn import get_config
 from sklearn.utils import metadata_routing
 
 from linclf._compat import (
+    CHANGING,
+    DEPRECATED,
     Hidden,
     Interval,
     StrOptions,
@@ -20,9 +21,9 @@ from linclf._compat import (
 )
 from linclf._dask.dispatch import scores_on_dask
 from linclf._estimator import guarded_fit, public
-from linclf._folds import Fold, make_folds, metadata_for
-from linclf._linear.convex import Problem, solve, warn_unless_optimal
-from linclf._linear.logistic import _UNSET, LogisticRegression
+from linclf._folds import Fold, make_folds, metadata_for, search_router, warn_if_unranked
+from linclf._linear.convex import Problem, is_optimal, warn_unless_optimal
+from linclf._linear.logistic import LogisticRegression
 from linclf._progress import watching
 from linclf._sparse import check_structure
 from linclf._tasks import Progress, run_tasks
@@ -32,10 +33,18 @@ from linclf._typing import Floats, MatrixLike
 if TYPE_CHECKING:
     from linclf._linclf import _LinearFit
 
-# scikit-learn's default for a parameter whose real default is about to change.
-_DEFAULT = "warn"
 # The fits along C, and their accuracies if those are the scores.
 _Path = tuple[list["_LinearFit"], list[float]]
+
+
+class _Table(NamedTuple):
+    """A search's results, by fold, ratio and C."""
+
+    coefs: Floats
+    intercepts: Floats
+    scores: Floats
+    n_iter: Any
+    unfinished: list[tuple[_LinearFit, str]]  # each with its place in the search
 
 
 @public
@@ -69,7 +78,7 @@ class LogisticRegressionCV(LogisticRegression):
 
     scoring : str, callable or None, default="warn"
         A scorer's name, or ``scorer(model, X, y)``; higher is better. None and the default are
-        accuracy.
+        accuracy. In the search, the positive class of a metric such as "f1" is ``classes_[1]``.
 
     solver : {"lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"}, default="lbfgs"
         linclf picks the method, and any penalty works with any name. Only "liblinear" changes the
@@ -171,12 +180,12 @@ class LogisticRegressionCV(LogisticRegression):
             if name not in ("C", "l1_ratio", "warm_start")
         },
         "Cs": [Interval(Integral, 1, None, closed="left"), "array-like"],
-        "l1_ratios": ["array-like", None, Hidden(StrOptions({_DEFAULT}))],
+        "l1_ratios": ["array-like", None, Hidden(StrOptions({CHANGING}))],
         "cv": ["cv_object"],
-        "penalty": [StrOptions({"l1", "l2", "elasticnet"}), Hidden(StrOptions({_UNSET}))],
+        "penalty": [StrOptions({"l1", "l2", "elasticnet"}), Hidden(StrOptions({DEPRECATED}))],
         "scoring": [str, callable, None],
         "refit": ["boolean"],
-        "use_legacy_attributes": ["boolean", Hidden(StrOptions({_DEFAULT}))],
+        "use_legacy_attributes": ["boolean", Hidden(StrOptions({CHANGING}))],
     }
 
     C_: Any
@@ -188,12 +197,12 @@ class LogisticRegressionCV(LogisticRegression):
         self,
         *,
         Cs: Any = 10,
-        l1_ratios: Any = _DEFAULT,
+        l1_ratios: Any = CHANGING,
         fit_intercept: bool = True,
         cv: Any = None,
         dual: bool = False,
-        penalty: str = _UNSET,
-        scoring: Any = _DEFAULT,
+        penalty: str = DEPRECATED,
+        scoring: Any = CHANGING,
         solver: str = "lbfgs",
         tol: float = 1e-4,
         max_iter: int = 100,
@@ -203,7 +212,7 @@ class LogisticRegressionCV(LogisticRegression):
         refit: bool = True,
         intercept_scaling: float = 1.0,
         random_state: int | np.random.RandomState | None = None,
-        use_legacy_attributes: bool | str = _DEFAULT,
+        use_legacy_attributes: bool | str = CHANGING,
     ) -> None:
         self.Cs = Cs
         self.l1_ratios = l1_ratios
@@ -262,48 +271,10 @@ class LogisticRegressionCV(LogisticRegression):
             split_params, score_params = routed.splitter.split, routed.scorer.score
         y = self.classes_[np.asarray(problem.targets, np.intp)]
         folds = make_folds(self.cv, problem.X, y, **split_params)
-        order = np.argsort(cs, kind="stable")
-        watch = watching(self)
-        advance = None if watch is None else watch.paths(len(folds) * len(ratios), len(cs))
-
-        scorer = None
-        if not (
-            self.scoring in (None, _DEFAULT)
-            or (self.scoring == "accuracy" and sample_weight is None)
-        ):
-            scorer = scorer_with_labels(self._get_scorer(), self.classes_)
-
-        def path(task: tuple[Fold, float], threads: int, progress: Progress) -> _Path:
-            fold, ratio = task
-            ascending = self._solve(
-                problem.subset(fold.train), cs[order].tolist(), ratio, None, threads, progress
-            )
-            fits, scores = [ascending[i] for i in order.argsort()], []
-            if scorer is None:
-                held_out = problem.subset(fold.test)
-                scores = [held_out.accuracy(fit, threads) for fit in fits]
-            if advance is not None:
-                advance()
-            return fits, scores
-
-        tasks = [(fold, ratio) for fold in folds for ratio in ratios.tolist()]
-        paths = run_tasks(path, tasks, threads)
-        fits = [fit for fits, _ in paths for fit in fits]
-        shape = len(folds), len(ratios), len(cs)
-        coefs = np.reshape([fit["coef"] for fit in fits], shape + self._coef_shape())
-        intercepts = np.reshape([fit["intercept"] for fit in fits], (*shape, -1))
-        n_iter = np.array([fit["n_iter"] for fit in fits], np.int32).reshape(shape)
-        unfinished = [fit for fit in fits if fit["separable"] or fit["status"] != "converged"]
-        scores = np.reshape(
-            [scores for _, scores in paths]
-            if scorer is None
-            else [
-                self._score_fold(scorer, problem, fold, coefs[i], intercepts[i], cs, score_params)
-                for i, fold in enumerate(folds)
-            ],
-            shape,
+        coefs, intercepts, scores, n_iter, unfinished = self._search(
+            problem, folds, (ratios, cs), score_params, threads
         )
-        del paths, fits
+        warn_if_unranked(scores.mean(axis=0) if self.refit else scores)
 
         # A tie goes to the earlier C, and then to the earlier ratio. NaN never wins.
         ranked = np.where(np.isnan(scores), -np.inf, scores).swapaxes(1, 2).reshape(len(folds), -1)
@@ -315,8 +286,8 @@ class LogisticRegressionCV(LogisticRegression):
             C, ratio = float(cs[best_c[0]]), float(ratios[best_ratio[0]])
             (fit,) = self._solve(problem, [C], ratio, (self.coef_, self.intercept_), threads, None)
             self.coef_, self.intercept_ = fit["coef"], fit["intercept"]
-            if fit["separable"] or fit["status"] != "converged":
-                unfinished = [fit]
+            if not is_optimal(fit):
+                unfinished = [(fit, "")]
         else:
             C, ratio = float(cs[best_c].mean()), float(ratios[best_ratio].mean())
 
@@ -328,7 +299,7 @@ class LogisticRegressionCV(LogisticRegression):
         if self.use_legacy_attributes:
             self._to_legacy_layout(given)
         if unfinished:
-            warn_unless_optimal(self, max(unfinished, key=lambda fit: fit["gap"]))
+            warn_unless_optimal(self, *max(unfinished, key=lambda entry: entry[0]["gap"]))
         return self
 
     @scores_on_dask
@@ -371,13 +342,7 @@ class LogisticRegressionCV(LogisticRegression):
         routing : MetadataRouter
             ``fit`` feeds both, and ``score`` the scorer.
         """
-        splitting = metadata_routing.MethodMapping().add(caller="fit", callee="split")
-        scoring = metadata_routing.MethodMapping()
-        for caller in ("score", "fit"):
-            scoring.add(caller=caller, callee="score")
-        router = metadata_routing.MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        router.add(splitter=self.cv, method_mapping=splitting)
-        return router.add(scorer=self._get_scorer(), method_mapping=scoring)
+        return search_router(self, self._get_scorer(), ("score", "fit"))
 
     def _max_subtasks(self) -> int | None:
         return None
@@ -391,10 +356,10 @@ class LogisticRegressionCV(LogisticRegression):
     def _get_scorer(self) -> Any:
         from sklearn.metrics import get_scorer, get_scorer_names  # slow to import
 
-        if isinstance(self.scoring, str) and self.scoring != _DEFAULT:
+        if isinstance(self.scoring, str) and self.scoring != CHANGING:
             names = {"scoring": [StrOptions(set(get_scorer_names())), callable, None]}
             validate_parameter_constraints(names, {"scoring": self.scoring}, type(self).__name__)
-        return get_scorer("accuracy" if self.scoring in (None, _DEFAULT) else self.scoring)
+        return get_scorer("accuracy" if self.scoring in (None, CHANGING) else self.scoring)
 
     def _check_routing(self, params: dict[str, Any], method: str) -> None:
         if params and not get_config()["enable_metadata_routing"]:
@@ -415,7 +380,7 @@ class LogisticRegressionCV(LogisticRegression):
     def _resolve_ratios(self) -> tuple[bool, Floats]:
         """Return whether ratios were given, and those that either spelling stands for."""
         given = self.l1_ratios is not None and not isinstance(self.l1_ratios, str)
-        if self.penalty in ("l1", "l2") or (self.penalty == _UNSET and not given):
+        if self.penalty in ("l1", "l2") or (self.penalty == DEPRECATED and not given):
             if given:
                 warnings.warn(
                     "l1_ratios parameter is only used when penalty is 'elasticnet'. "
@@ -433,26 +398,58 @@ class LogisticRegressionCV(LogisticRegression):
             )
         return True, ratios.astype(np.float64)
 
-    def _solve(
+    def _search(
         self,
         problem: Problem,
-        cs: list[float],
-        l1_ratio: float,
-        start: tuple[Floats, Floats] | None,
+        folds: list[Fold],
+        grid: tuple[Floats, Floats],
+        score_params: dict[str, Any],
         threads: int,
-        progress: Progress,
-    ) -> list[_LinearFit]:
-        return solve(
-            self,
-            problem,
-            "logistic" if len(self.classes_) == 2 else "multinomial",
-            cs,
-            l1_ratio=l1_ratio,
-            intercept_scaling=self.intercept_scaling if self.solver == "liblinear" else math.inf,
-            start=start,
-            progress=progress,
-            threads=threads,
+    ) -> _Table:
+        """Fit and score the path along C for each fold and ratio."""
+        ratios, cs = grid
+        order, shape = np.argsort(cs, kind="stable"), (len(folds), len(ratios), len(cs))
+        watch = watching(self)
+        advance = None if watch is None else watch.paths(len(folds) * len(ratios), len(cs))
+        # Under metadata routing a named scorer may have declined the weights.
+        plain = self.scoring in (None, CHANGING) or (
+            self.scoring == "accuracy" and problem.weights is None
         )
+        scorer = None if plain else scorer_with_labels(self._get_scorer(), self.classes_)
+
+        def path(task: tuple[Fold, float], threads: int, progress: Progress) -> _Path:
+            fold, ratio = task
+            ascending = self._solve(
+                problem.subset(fold.train), cs[order].tolist(), ratio, None, threads, progress
+            )
+            fits, scores = [ascending[i] for i in order.argsort()], []
+            if plain:
+                held_out = problem.subset(fold.test)
+                scores = [held_out.accuracy(fit, threads) for fit in fits]
+            if advance is not None:
+                advance()
+            return fits, scores
+
+        tasks = [(fold, ratio) for fold in folds for ratio in ratios.tolist()]
+        paths = run_tasks(path, tasks, threads)
+        fits = [fit for fits, _ in paths for fit in fits]
+        coefs = np.reshape([fit["coef"] for fit in fits], shape + self._coef_shape())
+        intercepts = np.reshape([fit["intercept"] for fit in fits], (*shape, -1))
+        scores = (
+            [scores for _, scores in paths]
+            if plain
+            else [
+                self._score_fold(scorer, problem, fold, coefs[i], intercepts[i], cs, score_params)
+                for i, fold in enumerate(folds)
+            ]
+        )
+        n_iter = np.array([fit["n_iter"] for fit in fits], np.int32).reshape(shape)
+        unfinished = [
+            (fit, f" at C={cs[index % len(cs)]:.3g} in fold {index // (len(ratios) * len(cs))}")
+            for index, fit in enumerate(fits)
+            if not is_optimal(fit)
+        ]
+        return _Table(coefs, intercepts, np.reshape(scores, shape), n_iter, unfinished)
 
     def _score_fold(
         self,

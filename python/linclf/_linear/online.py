@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import unique_labels
 
 from linclf import _linclf
 from linclf._compat import Interval, StrOptions
 from linclf._estimator import guarded_fit
 from linclf._linear.base import FLOAT32, FLOAT64, LinearClassifier, is_plain_coef, to_dense
+from linclf._linear.draws import draw
 from linclf._progress import watching
 from linclf._targets import encode_classes, encode_known_classes
 from linclf._threads import threads_for_jobs
@@ -27,7 +27,6 @@ from linclf._weights import check_sample_weight, class_weights
 if TYPE_CHECKING:
     from linclf._linclf import _SgdSettings
 
-_SEED_BOUND = 2**31 - 1
 _DIVERGED = (
     "The run diverged: the model's loss is far above that of a model of zeros. The likely cause "
     "is feature scaling (try StandardScaler), or too large a learning rate."
@@ -236,7 +235,7 @@ class OnlineClassifier(LinearClassifier):
         """Continue from the current model for up to ``max_iter`` epochs; tell if it diverged."""
         weights = None if sample_weight is None else self._check_weights(sample_weight, len(labels))
         factors = self._class_weights(labels)
-        validation, seeds = self._draw(labels, weights)
+        validation, seeds = draw(self, labels, weights)
         t = self.__dict__.get("t_", 1.0)
 
         average_coef = average_intercept = None
@@ -313,47 +312,6 @@ class OnlineClassifier(LinearClassifier):
             raise ValueError("class_weight 'balanced' needs every class to be in y.")
         # "balanced" counts rows and ignores their weights, as in scikit-learn's SGD.
         return class_weights(self.class_weight, self.classes_, labels, None)
-
-    def _draw(
-        self, labels: NDArray[np.int64], weights: Floats | None
-    ) -> tuple[NDArray[np.bool_] | None, list[int]]:
-        """Return the validation mask and each problem's shuffle seed, by scikit-learn's draws."""
-        state, n_classes = self.random_state, len(self.classes_)
-        if not isinstance(state, np.random.RandomState):
-            if not (self.early_stopping or (self.shuffle and len(labels) > 1)):
-                return None, [0] * (1 if n_classes == 2 else n_classes)
-            if state is not None:  # building a RandomState would cost more than a small batch
-                seed = int(state)
-                seeds = [seed] if n_classes == 2 else _linclf.numpy_seeds(seed, n_classes)
-                return self._hold_out(labels, weights), _linclf.shuffle_seeds(seeds)
-
-        generator = check_random_state(state)
-        if n_classes == 2:
-            generator.randint(1, _SEED_BOUND)  # scikit-learn draws this and never uses it
-            return self._hold_out(labels, weights), [int(generator.randint(_SEED_BOUND))]
-        validation = self._hold_out(labels, weights)
-        seeds = generator.randint(_SEED_BOUND, size=n_classes).tolist()
-        return validation, _linclf.shuffle_seeds(seeds)
-
-    def _hold_out(
-        self, labels: NDArray[np.int64], weights: Floats | None
-    ) -> NDArray[np.bool_] | None:
-        if not self.early_stopping:
-            return None
-        from sklearn.model_selection import StratifiedShuffleSplit  # slow to import
-
-        splitter = StratifiedShuffleSplit(
-            test_size=self.validation_fraction, random_state=self.random_state
-        )
-        _, rows = next(splitter.split(labels, labels))
-        if weights is not None and not (weights[rows] > 0).any():
-            raise ValueError(
-                "The sample weights for validation set are all zero, consider using a different "
-                "random state."
-            )
-        mask = np.zeros(len(labels), np.bool_)
-        mask[rows] = True
-        return mask
 
     def _settings(self, t: float, max_iter: int) -> _SgdSettings:
         alpha, l2, l1 = float(self.alpha), 0.0, 0.0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from collections.abc import Callable
 from numbers import Integral, Real
@@ -110,7 +111,8 @@ class KernelSVM(Estimator):
             check_consistent_length(X, y)
             self._X_fit = X
             self.shape_fit_: tuple[int, ...] = getattr(X, "shape", (len(y),))
-            X = self._call_kernel(X)
+            X, given = self._call_kernel(X), X
+            self._X_fit = given.copy() if sp.issparse(given) else copy.copy(given)
         else:
             X, y = check_fit_input(self, X, y)
             self._X_fit = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
-from linclf._compat import Hidden, StrOptions
+from linclf._compat import DEPRECATED, Hidden, StrOptions
 from linclf._dask.dispatch import lazy_on_dask, scores_on_dask
 from linclf._estimator import guarded_fit, only_if
 from linclf._svm.base import ALTERED, KernelSVM
@@ -21,12 +22,9 @@ from linclf._weights import class_weights
 if TYPE_CHECKING:
     from linclf._linclf import _Formulation, _Kernel, _Output, _Solution
 
-# scikit-learn 1.9's default for `probability`. It means False, and arrives with get_params().
-_PROBABILITY_UNSET = "deprecated"
-
 
 def wants_probability(model: Any) -> bool:
-    return bool(model.probability) and model.probability != _PROBABILITY_UNSET
+    return bool(model.probability) and model.probability != DEPRECATED
 
 
 def require_probability(model: Any) -> bool:
@@ -40,7 +38,7 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **KernelSVM._parameter_constraints,
-        "probability": ["boolean", Hidden(StrOptions({_PROBABILITY_UNSET}))],
+        "probability": ["boolean", Hidden(StrOptions({DEPRECATED}))],
         "class_weight": [StrOptions({"balanced"}), dict, None],
         "decision_function_shape": [StrOptions({"ovr", "ovo"})],
         "break_ties": ["boolean"],
@@ -76,16 +74,8 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
         self : object
             The fitted estimator.
         """
-        X, y, weights = self._prepare_fit(X, y, sample_weight)
-        self.classes_, labels = encode_classes(y)
-        kernel = self._resolve_kernel(X, weights)
-        weights = self._weigh_classes(labels, weights)
-        formulation = {
-            **self._margin(),
-            "labels": labels,
-            "n_classes": len(self.classes_),
-            "probability_seed": self._probability_seed(),
-        }
+        X, labels, weights, kernel = self._problem(X, y, sample_weight)
+        formulation = self._formulation(labels, self._probability_seed())
         self._solve(X, formulation, weights, kernel)
         return self
 
@@ -127,12 +117,8 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
             The class with the most votes.
         """
         self._check_fitted()
-        if self.break_ties and self.decision_function_shape == "ovo":
-            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        if self.break_ties and len(self.classes_) > 2:
-            winners = self._scores(X, "ovr").argmax(axis=1)
-        else:
-            winners = self._scores(X, "vote").ravel().astype(np.intp)
+        self._check_tie_breaking()
+        winners = self._winners(lambda output: self._scores(X, output))
         predictions: NDArray[Any] = self.classes_[winners]
         return predictions
 
@@ -176,6 +162,29 @@ class KernelClassifier(ClassifierMixin, KernelSVM):
             Natural logarithms, in the order of ``classes_``.
         """
         return np.log(self.predict_proba(X))
+
+    def _check_tie_breaking(self) -> None:
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+
+    def _winners(self, evaluate: Callable[[_Output], Floats]) -> NDArray[np.intp]:
+        """Return the index of each row's class, from the output that decides it."""
+        if self.break_ties and len(self.classes_) > 2:
+            return np.asarray(evaluate("ovr").argmax(axis=1))
+        return evaluate("vote").ravel().astype(np.intp)
+
+    def _problem(
+        self, X: MatrixLike, y: Any, sample_weight: Any
+    ) -> tuple[Matrix, NDArray[np.int64], Floats, _Kernel]:
+        """Check a training set, record its classes, and return what the solver reads."""
+        X, y, weights = self._prepare_fit(X, y, sample_weight)
+        self.classes_, labels = encode_classes(y)
+        kernel = self._resolve_kernel(X, weights)
+        return X, labels, self._weigh_classes(labels, weights), kernel
+
+    def _formulation(self, labels: NDArray[np.int64], seed: int | None) -> _Formulation:
+        classes = {"labels": labels, "n_classes": len(self.classes_), "probability_seed": seed}
+        return self._margin() | classes
 
     def _margin(self) -> _Formulation:
         """Return the keys of the formulation that trade the margin against errors."""

@@ -13,10 +13,7 @@ from linclf._svm.base import KernelFunction
 from linclf._svm.classifier import KernelClassifier
 
 if TYPE_CHECKING:
-    from linclf._linclf import _Formulation
-
-if TYPE_CHECKING:
-    from linclf._linclf import _Solution
+    from linclf._linclf import _Formulation, _Solution
 
 
 @public

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,9 +14,6 @@ from linclf._dask.dispatch import lazy_on_dask
 from linclf._estimator import guarded_fit, public
 from linclf._svm.base import NO_SIGMOIDS, KernelFunction, KernelSVM
 from linclf._typing import Floats, MatrixLike
-
-if TYPE_CHECKING:
-    pass
 
 
 @public

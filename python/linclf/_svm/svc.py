@@ -88,7 +88,8 @@ class SVC(KernelClassifier):
 
     warm_start : bool, default=False
         Whether ``fit`` starts from the current dual coefficients, matched by row number. It
-        saves time after a small change of the parameters, and does not change the optimum.
+        saves time after a small change of the parameters. The optimum is the same, unless the
+        kernel is indefinite, as "sigmoid" can be.
 
     Attributes
     ----------

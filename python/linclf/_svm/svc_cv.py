@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn import get_config
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.utils import metadata_routing
 from sklearn.utils.validation import check_is_fitted
 
 from linclf._compat import Interval, validate_parameter_constraints
 from linclf._dask.dispatch import lazy_on_dask, scores_on_dask
 from linclf._estimator import Estimator, guarded_fit, only_if, public
-from linclf._folds import make_folds
+from linclf._folds import make_folds, search_router, warn_if_unranked
 from linclf._progress import watching
 from linclf._svm.base import KernelFunction
 from linclf._svm.classifier import KernelClassifier, require_probability
@@ -31,6 +33,9 @@ _SHARED = {
     if name != "gamma"
 }
 
+# The default grids, as powers. They span under- and overfitting on standardised features.
+_LOG10_CS, _LOG2_GAMMA_FACTORS = (-2, 3), (-4, 4)
+
 
 def _require_refit(model: Any) -> bool:
     if not model.refit:
@@ -44,8 +49,9 @@ class SVCCV(ClassifierMixin, Estimator):
 
     Gives the scores of ``GridSearchCV(SVC(), {"C": Cs, "gamma": gammas})``, up to rows within
     ``tol`` of the boundary, in less time: each fit starts from that of the next smaller ``C``, and
-    the folds share kernel values where those are costly. It warns if the best value is the least
-    or the greatest of three or more.
+    the folds share kernel values where those are costly. Of three or more values, it warns if only
+    the least or the greatest reaches the best score. A precomputed or callable kernel is taken to
+    be positive semi-definite.
 
     Parameters
     ----------
@@ -80,6 +86,7 @@ class SVCCV(ClassifierMixin, Estimator):
         - "sigmoid": ``tanh(gamma * x @ z + coef0)``
         - "precomputed": X holds kernel values, with a column for each training row.
         - callable: ``kernel(A, B)`` returns the matrix of values between the rows of A and B.
+          It is called from several threads at once.
 
     degree : int, default=3
         Exponent of the "poly" kernel. Must not be negative.
@@ -194,11 +201,14 @@ class SVCCV(ClassifierMixin, Estimator):
         "n_jobs": [Integral, None],
     }
 
+    # Only the splitter reads them, so it is the splitter that asks for them.
+    __metadata_request__fit: ClassVar[dict[str, str]] = {"groups": metadata_routing.UNUSED}
+
     def __init__(
         self,
         *,
         Cs: int | ArrayLike = 6,
-        gammas: int | Iterable[float | str] = 5,
+        gammas: int | Sequence[float | str] | Floats = 5,
         cv: Any = None,
         scoring: str | Callable[..., float] | None = None,
         refit: bool = True,
@@ -274,9 +284,10 @@ class SVCCV(ClassifierMixin, Estimator):
         """
         shared = {name: getattr(self, name) for name in _SHARED}
         shared["verbose"] = False  # the search has the only bar
-        search = Search(SVC(**shared), X, y, sample_weight, self.scoring)
+        split_params, weighs_scores = self._route(sample_weight, groups)
+        search = Search(SVC(**shared), X, y, sample_weight, self.scoring, weighs_scores)
         self.Cs_, self.gammas_ = self._grid(search)
-        folds = make_folds(self.cv, X, search.y, groups=groups)
+        folds = make_folds(self.cv, X, search.y, **split_params)
         paths = search.run(
             self.Cs_, self.gammas_, folds, threads_for_jobs(self.n_jobs), watching(self)
         )
@@ -288,9 +299,10 @@ class SVCCV(ClassifierMixin, Estimator):
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
         self.C_, self.gamma_ = self.best_params_["C"], self.best_params_["gamma"]
-        _warn_on_edge("Cs", self.C_, self.Cs_)
+        warn_if_unranked(self.cv_results_["mean_test_score"])
+        _warn_on_edge("C", self.cv_results_)
         if search.has_gamma:
-            _warn_on_edge("gammas", self.gamma_, self.gammas_)
+            _warn_on_edge("gamma", self.cv_results_)
 
         self.classes_ = search.classes
         for name in ("n_features_in_", "feature_names_in_", "best_estimator_"):
@@ -408,6 +420,27 @@ class SVCCV(ClassifierMixin, Estimator):
             return float(best.score(X, y, **weighted))
         return float(check_scoring(best, self.scoring)(best, X, y, **weighted))
 
+    def get_metadata_routing(self) -> Any:
+        """Describe how metadata reaches the splitter and the scorer.
+
+        Returns
+        -------
+        routing : MetadataRouter
+            ``fit`` feeds ``groups`` to the splitter, and ``sample_weight`` to the scorer.
+        """
+        from sklearn.metrics import get_scorer  # slow to import
+
+        return search_router(self, get_scorer(self.scoring), ("fit",))
+
+    def _route(self, sample_weight: Any, groups: Any) -> tuple[dict[str, Any], bool]:
+        """Return the splitter's arguments, and whether the scorer is to have the weights."""
+        if not get_config()["enable_metadata_routing"]:
+            return {"groups": groups}, True
+        given = {"sample_weight": sample_weight, "groups": groups}
+        given = {name: value for name, value in given.items() if value is not None}
+        routed = metadata_routing.process_routing(self, "fit", **given)
+        return routed.splitter.split, self.scoring is None or "sample_weight" in routed.scorer.score
+
     def _best(self) -> SVC:
         check_is_fitted(self, "best_estimator_")
         return self.best_estimator_
@@ -416,11 +449,11 @@ class SVCCV(ClassifierMixin, Estimator):
         Cs: Any = self.Cs
         gammas: Any = self.gammas
         if isinstance(Cs, Integral):
-            Cs = np.logspace(-2, 3, int(Cs)) if int(Cs) > 1 else [1.0]
+            Cs = np.logspace(*_LOG10_CS, int(Cs)) if int(Cs) > 1 else [1.0]
         if isinstance(gammas, Integral):
             count, gammas = int(gammas), ["scale"]
             if count > 1 and search.has_gamma:
-                gammas = search.scale_gamma() * np.logspace(-4, 4, count, base=2)
+                gammas = search.scale_gamma() * np.logspace(*_LOG2_GAMMA_FACTORS, count, base=2)
         for name, values in (("C", Cs), ("gamma", gammas)):
             if np.ndim(values) != 1 or len(values) == 0:
                 raise ValueError(f"{name}s must be a count or a flat, non-empty list: {values!r}.")
@@ -454,12 +487,14 @@ def _report_failures(paths: list[Path]) -> None:
         )
 
 
-def _warn_on_edge(name: str, best: float | str, values: Iterable[Any]) -> None:
+def _warn_on_edge(name: str, results: dict[str, Any]) -> None:
+    values = [point[name] for point in results["params"]]
     numbers = sorted({value for value in values if not isinstance(value, str)})
-    if len(numbers) > 2 and best in (numbers[0], numbers[-1]):
+    best = [values[index] for index in np.flatnonzero(results["rank_test_score"] == 1)]
+    if len(numbers) > 2 and set(best) <= {numbers[0], numbers[-1]}:
         warnings.warn(
-            f"The best point lies on the edge of the grid, at {best:.3g} in {name}. "
-            f"A wider range of {name} may score higher.",
+            f"The best point lies on the edge of the grid, at {best[0]:.3g} in {name}s. "
+            f"A wider range of {name}s may score higher.",
             UserWarning,
             stacklevel=4,
         )
