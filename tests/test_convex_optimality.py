@@ -15,7 +15,7 @@ from convex import (
     make,
 )
 from linclf import LogisticRegression
-from problems import CONVEX_SHAPES, STORAGES, classification, convex_problem
+from problems import CONVEX_SHAPES, STORAGES, classification, convex_problem, mostly_zero
 
 two_and_three_classes = pytest.mark.parametrize("k", [2, 3])
 each_model = pytest.mark.parametrize("name", MODELS)
@@ -79,6 +79,40 @@ def test_wide_logistic_regression_on_uneven_data(k, change):
     X[3] *= 1e4 if change == "one_huge_row" else 1
     X[::4] *= change != "empty_rows"
     assert_certified(LogisticRegression(), X, y)
+
+
+@pytest.mark.parametrize("C", [0.01, 0.1, 10])
+@pytest.mark.parametrize("start", ["cold", "warm"])
+def test_wide_data_with_a_class_of_one_row(C, start):
+    X = mostly_zero(3000, 5000, 25)
+    y = np.r_[2, np.random.default_rng(0).integers(0, 2, 2999)]
+    model = LogisticRegression(C=C, warm_start=True)
+    if start == "warm":
+        model.coef_, model.intercept_ = np.zeros((3, 5000)), np.zeros(3)
+    assert_certified(model, X, y)
+
+
+@two_and_three_classes
+def test_separable_classes_at_a_huge_scale(k):
+    X, y = classification(k=k)
+    X[:, :k] += 12 * np.eye(k)[y]
+    assert_array_equal(LogisticRegression().fit(1e8 * X, y).predict(1e8 * X), y)
+
+
+@pytest.mark.parametrize("max_iter", [2, 5])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_few_iterations_on_wide_data_come_close(max_iter):
+    X, y = convex_problem("wide_csr")
+    few, full = (LogisticRegression(max_iter=n).fit(30 * X, y) for n in (max_iter, 100))
+    objective = Objective(full, 30 * X, y)
+    assert objective.value(objective.point(few)) < 1.05 * objective.value(objective.point(full))
+
+
+def test_l1_on_nearly_separable_collinear_columns():
+    X, y = (part[114:] for part in load_breast_cancer(return_X_y=True))
+    model = LogisticRegression(C=1e4, l1_ratio=1).fit(X, y)
+    assert model.n_iter_[0] < 50
+    assert_scipy_finds_no_better(model, X, y)
 
 
 @pytest.mark.parametrize("scaling", [0.01, 1.0, 50.0])

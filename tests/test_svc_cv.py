@@ -101,6 +101,20 @@ def test_a_scorer_sees_what_a_grid_search_shows_it(kernel):
     assert_same_search(X, pd.Series(y), scoring=scorer, kernel=kernel)
 
 
+def test_a_wide_path_stays_accurate_on_far_points():
+    X, y = classification(300)
+    X[::3, 3] += 1e7
+    folds, values = [(np.arange(250), np.arange(250, 300))], []
+
+    def record(model, X, y):
+        values.append(model.decision_function(X))
+        return 0.0
+
+    SVCCV(Cs=[1e-8, 1e3], gammas=[0.5], cv=folds, scoring=record, refit=False).fit(X, y)
+    alone = SVC(C=1e3, gamma=0.5).fit(X[:250], y[:250])
+    assert_allclose(values[-1], alone.decision_function(X[250:]), atol=0.01)
+
+
 def test_metadata_routing():
     X, y = classification()
     groups, weights = np.arange(len(y)) % 6, np.linspace(0.1, 3, len(y))

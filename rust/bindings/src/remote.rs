@@ -3,8 +3,8 @@
 use linclf_core::linear::convex::Sums;
 use linclf_core::linear::convex::columns::Moments;
 use linclf_core::linear::convex::curvature::{Coupling, Sketch};
+use linclf_core::linear::convex::examples::Shape;
 use linclf_core::linear::convex::remote::{Problem, Share};
-use linclf_core::linear::convex::shard::Shape;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -15,7 +15,8 @@ use crate::convex::{PySettings, PyStart, describe};
 use crate::matrix::{PyMatrix, slice, to_array};
 
 const COUPLINGS: [Coupling; 3] = [Coupling::Shared, Coupling::PerClass, Coupling::PerPair];
-/// A share travels as one array: these sums, the gradient, then the Gram matrices.
+/// A share travels as one array: these sums, the classes' curvatures if there are many, the
+/// gradient, then the Gram matrices.
 const SUMS: usize = 3;
 
 #[derive(FromPyObject)]
@@ -91,7 +92,7 @@ pub fn block_share<'py>(
         .transpose()?;
     let Share { sums, gradient, grams } =
         detached(py, |monitor| problem.share(block, parameters, sketch, monitor))?;
-    Ok([&[sums.loss, sums.curvature, sums.curved_rows][..], &gradient, &grams]
+    Ok([&[sums.loss, sums.curvature, sums.curved_rows][..], &sums.by_class, &gradient, &grams]
         .concat()
         .into_pyarray(py))
 }
@@ -115,12 +116,19 @@ pub fn fit_blocks<'py>(
                 .map(|sketch| (COUPLINGS.iter().position(|&c| c == sketch.coupling), sketch.rows));
             let total = make_pass.bind(py).call1((x.to_pyarray(py), sketch))?;
             let total: PyReadonlyArray1<f64> = total.extract()?;
-            let parts = slice(&total)?
-                .split_first_chunk::<SUMS>()
-                .and_then(|(sums, rest)| Some((*sums, rest.split_at_checked(x.len())?)));
-            let ([loss, curvature, curved_rows], (gradient, grams)) =
-                parts.ok_or_else(|| PyValueError::new_err("A pass returned too few sums."))?;
-            let sums = Sums { loss, curvature, curved_rows, ..Sums::default() };
+            let classes = if problem.shape.outputs > 1 { problem.shape.width() } else { 0 };
+            let (sums, grams) = slice(&total)?
+                .split_at_checked(SUMS + classes + x.len())
+                .ok_or_else(|| PyValueError::new_err("A pass returned too few sums."))?;
+            let (by_class, gradient) = sums[SUMS..].split_at(classes);
+            let (loss, curvature, curved_rows) = (sums[0], sums[1], sums[2]);
+            let sums = Sums {
+                loss,
+                curvature,
+                curved_rows,
+                by_class: by_class.to_vec(),
+                ..Sums::default()
+            };
             Ok(Share { sums, gradient: gradient.to_vec(), grams: grams.to_vec() })
         })
     };

@@ -9,10 +9,12 @@ pub mod error;
 pub mod float;
 mod linalg;
 pub mod linear;
+mod lists;
 pub mod monitor;
 pub mod optim;
 pub mod parallel;
 pub mod rng;
+mod scores;
 pub mod simd;
 pub mod svm;
 

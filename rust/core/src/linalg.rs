@@ -16,6 +16,11 @@ use crate::{Error, Result, parallel};
 const BLOCK: usize = 96;
 /// Right-hand sides in a task.
 const SIDES: usize = 16;
+/// The factor on the ridge after a failure, and the ridge at which only overflow can explain one.
+const RIDGE_GROWTH: f64 = 100.0;
+const MAX_RIDGE: f64 = 10.0;
+/// A diagonal entry that is positive, and whose inverse is finite.
+pub(crate) const TINY: f64 = 1e-300;
 
 /// Splits a matrix into blocks of columns.
 fn column_blocks(mut rest: MatMut<f64>, width: usize) -> Vec<MatMut<f64>> {
@@ -88,7 +93,8 @@ impl Cholesky {
     pub fn new(original: Vec<f64>, size: usize, mut ridge: f64) -> Result<Self> {
         let diagonal: Vec<f64> = original.iter().step_by(size + 1).copied().collect();
         ensure_finite(&diagonal, "The Hessian")?;
-        while ridge < 10.0 {
+        assert!(ridge > 0.0, "a ridge of zero could never grow");
+        while ridge < MAX_RIDGE {
             // A failed attempt spoils both triangles, so each works on a copy.
             let mut factor = original.clone();
             factor
@@ -99,7 +105,7 @@ impl Cholesky {
             if factor_by_blocks(MatMut::from_column_major_slice_mut(&mut factor, size, size)) {
                 return Ok(Self { factor, size });
             }
-            ridge *= 100.0;
+            ridge *= RIDGE_GROWTH;
         }
         Err(Error::Overflow("The Hessian"))
     }

@@ -5,6 +5,7 @@
 //! which item.
 
 use std::cell::Cell;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 
@@ -139,6 +140,15 @@ pub fn queue<R: Send>(
     let mut results: Vec<_> = shares.into_iter().flatten().collect();
     results.sort_unstable_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// The value of `cell`, built if need be. `build` runs outside the lock, since a thread that
+/// waits in a pool takes other tasks, which may want the same cell.
+pub fn get_or_build<T>(cell: &OnceLock<T>, build: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => build().map(|value| cell.get_or_init(|| value)),
+    }
 }
 
 /// Splits `0..len` into consecutive ranges of `size`.

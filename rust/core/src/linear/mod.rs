@@ -2,5 +2,4 @@
 
 pub mod convex;
 pub mod predict;
-pub(crate) mod scores;
 pub mod sgd;

@@ -1,10 +1,10 @@
 //! Prediction for every linear model. It reads `X` once and borrows the coefficients.
 
-use super::scores::Scorer;
 use crate::data::{AnyMatrix, check_memory, with_matrix, zeroed};
 use crate::error::{ensure, ensure_finite};
 use crate::float::Float;
 use crate::monitor::Monitor;
+use crate::scores::Scorer;
 use crate::simd::math::{exp_negative, ln, ln_1p};
 use crate::simd::*;
 use crate::{Result, parallel};

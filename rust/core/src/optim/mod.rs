@@ -5,18 +5,26 @@
 //! taken with it. The stopping rule estimates `f - f*` in ways that no change of scale affects,
 //! and trusts each estimate only as far as the metric deserves.
 
+pub mod gap;
 mod history;
 mod line_search;
 pub(crate) mod vectors;
 
 pub(crate) use line_search::ROUNDING;
 
+use self::gap::{GapBounds, SAMPLED_SAFETY};
 use self::history::History;
 use self::line_search::Trial;
 use crate::Result;
 use crate::data::Buffer;
 use crate::error::ensure_finite;
 use crate::monitor::Status;
+
+/// A step shorter than the first was cut short, and one shorter than the second was misled.
+const CUT_STEP: f64 = 0.7;
+const MISLED_STEP: f64 = 0.3;
+/// Within this relative gap, a Newton step needs no checking, and squares the error.
+const QUADRATIC_GAP: f64 = 1e-6;
 
 /// How near a metric is to the Hessian.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -36,6 +44,16 @@ impl Fidelity {
     pub fn stale(self) -> Self {
         if self == Self::Exact { Self::Sampled } else { self }
     }
+
+    /// The share of the slope that a line search may leave. A Hessian is dear enough to use well.
+    fn flatness(self) -> f64 {
+        if self >= Self::Sampled { 0.4 } else { 0.9 }
+    }
+
+    /// The steps for which the slopes may guide on after the value has stopped changing.
+    fn patience(self) -> usize {
+        if self == Self::Exact { 3 } else { 20 }
+    }
 }
 
 /// A newly built metric.
@@ -53,16 +71,6 @@ pub struct Refresh {
     pub is_new: bool,
 }
 
-/// What the gradient alone says of `f - f*`.
-#[derive(Clone, Copy, Debug)]
-pub struct GapBounds {
-    /// An upper bound from strong convexity; infinite without it.
-    pub at_most: f64,
-    /// What a step could gain if the curvature were typical of the rows. One extreme row can
-    /// inflate the Hessian and then vanish from it, which deceives the Newton decrement.
-    pub suspected: f64,
-}
-
 /// How far the quadratic model is distrusted.
 ///
 /// A rare column's few rows can lose all curvature, and a Newton step along it then overshoots so
@@ -77,7 +85,7 @@ impl Caution {
 
     /// Rises after a step that had to be cut short, and falls otherwise.
     pub fn after(self, step: f64) -> Self {
-        Self(if step < 0.7 { (4.0 * self.0).clamp(Self::START.0, 0.5) } else { 0.6 * self.0 })
+        Self(if step < CUT_STEP { (4.0 * self.0).clamp(Self::START.0, 0.5) } else { 0.6 * self.0 })
     }
 }
 
@@ -86,8 +94,15 @@ pub trait Objective {
     /// The value at `x`. Also sets the gradient.
     fn evaluate(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64>;
     /// Rebuilds the metric at `x`, the last point evaluated. It is stiffened so that the gradient
-    /// along any one coordinate moves a score by at most about `1 / caution`.
-    fn refresh(&mut self, x: &[f64], gradient: &[f64], caution: Caution) -> Result<Refresh>;
+    /// along any one coordinate moves a score by at most about `1 / caution`. With `may_reuse`,
+    /// curvature that was measured nearby will do.
+    fn refresh(
+        &mut self,
+        x: &[f64],
+        gradient: &[f64],
+        caution: Caution,
+        may_reuse: bool,
+    ) -> Result<Refresh>;
     /// Multiplies by the inverse of the metric.
     fn solve(&self, vector: &mut [f64]);
     /// Bounds from a gradient.
@@ -128,7 +143,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// An ending with `status`, unless the gap is small enough anyway.
+    /// An ending: converged if the gap is small enough, and otherwise with `status`.
     pub(crate) fn new(value: f64, gap: f64, iterations: usize, tol: f64, status: Status) -> Self {
         // Below about this, the estimates are rounding themselves.
         let converged = gap <= tol.max(1e3 * ROUNDING);
@@ -140,31 +155,6 @@ impl Outcome {
             stopped: false,
         }
     }
-}
-
-/// The estimated `f - f*`, from the decrease that the model predicts and the values so far.
-fn estimate_gap(
-    refresh: Refresh,
-    predicted: f64,
-    values: &[f64],
-    bounds: GapBounds,
-    piecewise: bool,
-) -> f64 {
-    // What the last fifth of the steps gained stands in for what the model cannot see.
-    let window = (values.len() / 5).max(3);
-    let recent = values
-        .len()
-        .checked_sub(window + 1)
-        .map_or(f64::INFINITY, |k| values[k] - values[values.len() - 1]);
-    let estimate = match refresh.fidelity {
-        Fidelity::Exact | Fidelity::Sampled | Fidelity::Blocks if piecewise => 1e7 * predicted,
-        Fidelity::Exact => 4.0 * predicted,
-        Fidelity::Sampled => (30.0 * predicted).min(5.0 * predicted.max(recent)),
-        Fidelity::Blocks => (1e4 * predicted).min(3.0 * predicted.max(recent)),
-        Fidelity::Diagonal if refresh.can_improve => f64::INFINITY,
-        Fidelity::Diagonal => 1e4 * predicted.max(recent),
-    };
-    estimate.max(bounds.suspected).min(bounds.at_most)
 }
 
 /// Minimises from `x`, which it updates.
@@ -181,21 +171,21 @@ pub fn minimize(
     let (mut iterations, mut gap, mut idle) = (0, f64::INFINITY, 0);
     let (mut caution, mut least_suspected) = (Caution::START, f64::INFINITY);
     let status = 'iterations: loop {
-        let mut refresh = objective.refresh(x, &gradient, caution)?;
+        // Steps that keep being cut short show that old curvature misleads.
+        let mut refresh =
+            objective.refresh(x, &gradient, caution, caution.0 <= Caution::START.0)?;
         // A fresh Hessian knows better than old steps do; a partial metric needs them.
         if refresh.is_new && refresh.fidelity >= Fidelity::Sampled {
             history.clear();
         }
-        let fidelity = refresh.fidelity;
-        let flatness = if fidelity >= Fidelity::Sampled { 0.4 } else { 0.9 };
-
         let (mut evaluations, mut misled) = (0.0, false);
         for step in 0..refresh.steps {
             // A Hessian that has begun to mislead is replaced as soon as it has paid for itself.
-            if misled && fidelity >= Fidelity::Sampled && evaluations >= refresh.cost {
-                (refresh, evaluations) = (objective.refresh(x, &gradient, caution)?, 0.0);
+            if misled && refresh.fidelity >= Fidelity::Sampled && evaluations >= refresh.cost {
+                (refresh, evaluations) = (objective.refresh(x, &gradient, caution, false)?, 0.0);
                 history.clear();
             }
+            let fidelity = refresh.fidelity;
             let slope =
                 history.direction(&gradient, &mut direction, fidelity < Fidelity::Sampled, |v| {
                     objective.solve(v)
@@ -210,10 +200,13 @@ pub fn minimize(
             } else {
                 GapBounds { at_most: scale, suspected: 0.0 }
             };
-            gap = estimate_gap(refresh, predicted, &values, bounds, stopping.piecewise) / scale;
+            gap = gap::estimate(refresh, predicted, &values, bounds, stopping.piecewise) / scale;
             if gap <= stopping.goal || value <= stopping.low_enough {
-                if step == 0 && fidelity == Fidelity::Exact && !stopping.piecewise && gap < 1e-6 {
-                    // So near, a Newton step needs no checking, and squares the error.
+                if step == 0
+                    && fidelity == Fidelity::Exact
+                    && !stopping.piecewise
+                    && gap < QUADRATIC_GAP
+                {
                     vectors::update(x, (&direction, &direction), &[], |x, d, _| x + d);
                 }
                 break 'iterations Status::Converged;
@@ -225,29 +218,31 @@ pub fn minimize(
                 iterations += 1;
             }
 
-            let found = line_search::search(Trial { step: 0.0, value, slope }, flatness, |step| {
-                vectors::update(&mut next, (x, &direction), &[], |_, x, d| x + step * d);
-                evaluations += 1.0;
-                let value = objective.evaluate(&next, &mut next_gradient)?;
-                Ok(Trial { step, value, slope: vectors::dot(&next_gradient, &direction) })
-            })?;
+            let found = line_search::search(
+                Trial { step: 0.0, value, slope },
+                fidelity.flatness(),
+                |step| {
+                    vectors::update(&mut next, (x, &direction), &[], |_, x, d| x + step * d);
+                    evaluations += 1.0;
+                    let value = objective.evaluate(&next, &mut next_gradient)?;
+                    Ok(Trial { step, value, slope: vectors::dot(&next_gradient, &direction) })
+                },
+            )?;
             let unmasking = hopeful && bounds.suspected < 0.5 * least_suspected;
             least_suspected = if unmasking { bounds.suspected } else { least_suspected };
             let progressed = unmasking
                 || found.is_some_and(|trial| trial.value < value - ROUNDING * value.abs());
             idle = if progressed { 0 } else { idle + 1 };
             if let Some(trial) = found {
-                (caution, misled) = (caution.after(trial.step), trial.step < 0.3);
+                (caution, misled) = (caution.after(trial.step), trial.step < MISLED_STEP);
                 history.push((x, &gradient), (&next, &next_gradient));
                 std::mem::swap(x, &mut next);
                 std::mem::swap(&mut gradient, &mut next_gradient);
                 value = trial.value;
                 values.push(value);
             }
-            // Once the value stops changing, the slopes still guide a few more steps.
-            let patience = if fidelity == Fidelity::Exact { 3 } else { 20 };
-            if idle >= patience || (found.is_none() && history.is_empty()) {
-                gap = gap.min((30.0 * predicted.abs()).max(bounds.suspected) / scale);
+            if idle >= fidelity.patience() || (found.is_none() && history.is_empty()) {
+                gap = gap.min((SAMPLED_SAFETY * predicted.abs()).max(bounds.suspected) / scale);
                 break 'iterations Status::Stalled;
             }
             if found.is_none() {

@@ -9,6 +9,8 @@ use crate::data::Matrix;
 const BYTES_AHEAD: usize = 4096;
 /// Vectors of columns that are summed down the rows together.
 const STRIP: usize = 4;
+/// The most rows that [`add_rows`] takes, since it numbers them in bytes.
+pub(crate) const MAX_ROWS: usize = 256;
 
 /// A place in a dense row-major matrix up to which values have been prefetched. It moves on with
 /// each vector that is read, so that memory stays busy through all the stages of a pass.
@@ -120,7 +122,7 @@ fn group_products<T: Float, X: Float, S: Simd>(
     sums[0]
 }
 
-/// `gradient += X[rows]' slopes` for at most 256 rows, skipping those whose slope is zero.
+/// `gradient += X[rows]' slopes`, skipping the rows whose slope is zero.
 pub(crate) fn add_rows<X: Float>(
     x: &Matrix<X>,
     rows: Range<usize>,
@@ -136,7 +138,7 @@ pub(crate) fn add_rows<X: Float>(
             }
             return;
         }
-        let (lanes, mut used, mut count) = (lanes_at::<f64, _>(simd), [0; 257], 0);
+        let (lanes, mut used, mut count) = (lanes_at::<f64, _>(simd), [0; MAX_ROWS + 1], 0);
         for (r, &slope) in slopes.iter().enumerate() {
             used[count] = r as u8;
             count += usize::from(slope != 0.0);

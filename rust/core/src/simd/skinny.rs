@@ -76,7 +76,7 @@ fn strided<'a, X: Float>(x: &'a Matrix<X>, first_row: usize) -> Strided<'a, X> {
 }
 
 /// Visits `V` vectors, from `first`, of the lines that a sparse row names: it adds them to `own`
-/// weighted by the row's values, or with `SCATTER` adds `own` to them.
+/// weighted by the row's values, or adds `own` to them, as `lines` says.
 #[inline(always)]
 fn visit<X: Float, S: Simd, const V: usize>(
     simd: S,

@@ -51,6 +51,17 @@ pub(crate) fn sum_of_squares<X: Float, S: Simd>(simd: S, x: &[X]) -> f64 {
     sum.reduce_sum() + rest
 }
 
+/// The largest of the first `count` values of a line that is padded to whole vectors.
+#[inline(always)]
+pub(crate) fn max_of<S: Simd>(simd: S, line: &[f64], count: usize) -> f64 {
+    let mut top = splat(simd, f64::NEG_INFINITY);
+    for at in (0..count).step_by(lanes_at::<f64, _>(simd)) {
+        let counts = iota::<f64, _>(simd).simd_lt((count - at) as f64);
+        top = counts.select(top.max(load(simd, line, at)), top);
+    }
+    top.reduce_max()
+}
+
 /// `y += a x`.
 #[inline(always)]
 pub(crate) fn axpy<T: Float, X: Float, S: Simd>(simd: S, a: T, x: &[X], y: &mut [T]) {

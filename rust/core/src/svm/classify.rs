@@ -7,12 +7,8 @@ use super::trainer::{Blocks, Trainer, Workload};
 use super::{Fit, Start, Training, pair, probability};
 use crate::data::{check_memory, zeroed};
 use crate::error::ensure;
+use crate::lists::pairs;
 use crate::{Result, parallel};
-
-/// The pairs of classes, in the order of the decision function's columns.
-pub(crate) fn pairs(classes: usize) -> impl Iterator<Item = (usize, usize)> {
-    (0..classes).flat_map(move |i| (i + 1..classes).map(move |j| (i, j)))
-}
 
 /// The rows of positive weight, grouped by class.
 struct Classes {
@@ -122,12 +118,11 @@ pub fn fit(
         order.sort_by_key(|pair| std::cmp::Reverse(size(pair)));
         let bounds =
             |c: f64| classes.rows.iter().map(|&row| training.bound(row, c)).fold(0.0, f64::max);
-        // A path starts in the precision that suits its smallest C.
-        let largest_bound = bounds(cs.iter().copied().fold(f64::INFINITY, f64::min));
         let workload = Workload {
             duals: order.len(),
             largest: size(&order[0]),
-            largest_bound,
+            first_bound: bounds(cs.iter().copied().fold(f64::INFINITY, f64::min)),
+            largest_bound: bounds(cs.iter().copied().fold(0.0, f64::max)),
             zero_sum: true,
         };
         let trainer = Trainer::new(training, &classes.rows, workload)?;

@@ -137,6 +137,12 @@ impl Dual {
         }
     }
 
+    /// Starts from `beta`, which is feasible.
+    pub(crate) fn set_beta(&mut self, beta: &[f64]) {
+        self.variables.iter_mut().zip(beta).for_each(|(variable, &beta)| variable.beta = beta);
+        self.residual = None;
+    }
+
     /// Starts as near to `beta` as the bounds and a zero sum allow.
     pub(crate) fn restart(&mut self, beta: impl Iterator<Item = f64>) {
         for (variable, beta) in self.variables.iter_mut().zip(beta) {

@@ -1,25 +1,28 @@
 //! Kernel support vector machines.
 //!
-//! Each formulation states its problem as a [`dual::Dual`]. [`trainer`] chooses the precision and
-//! hands it to [`smo`], which reads kernel values through [`kernel`].
+//! Each formulation states its problem as a [`dual::Dual`]. `trainer` packs the points and hands
+//! it to [`smo`], which reads kernel values through [`kernel`].
 
 pub mod classify;
 pub mod dual;
 pub mod gamma;
 pub mod kernel;
 mod machine;
+mod output;
 mod pair;
+mod precision;
 pub mod predict;
 mod primal;
 mod probability;
 pub mod regress;
 pub mod smo;
 mod trainer;
+mod training;
 
 pub use kernel::Kernel;
+pub use training::Training;
 
-use crate::data::AnyMatrix;
-use crate::monitor::{Monitor, Status};
+use crate::monitor::Status;
 
 /// The solver's options.
 #[derive(Clone, Copy, Debug)]
@@ -38,23 +41,6 @@ impl Default for Settings {
     fn default() -> Self {
         Self { tol: 1e-3, cache_bytes: 200e6, shrinking: true, max_steps: None }
     }
-}
-
-/// What every kernel fit needs.
-#[derive(Clone, Copy)]
-pub struct Training<'a> {
-    /// The points, or their kernel matrix if the kernel is precomputed.
-    pub x: &'a AnyMatrix<'a>,
-    /// A non-negative weight for each row.
-    pub weights: &'a [f64],
-    /// The kernel.
-    pub kernel: Kernel,
-    /// The solver's options.
-    pub settings: Settings,
-    /// The limit on threads.
-    pub threads: usize,
-    /// The link to the caller.
-    pub monitor: &'a Monitor<'a>,
 }
 
 /// A model to start from, as in [`Fit`]. Whatever of it does not fit the problem is ignored.

@@ -53,10 +53,7 @@ pub(super) fn solve_nu(
             break;
         }
         dual.unit = margin_of(&solution).max(1e-3 * dual.unit);
-        dual.variables
-            .iter_mut()
-            .zip(&solution.beta)
-            .for_each(|(variable, &beta)| variable.beta = beta);
+        dual.set_beta(&solution.beta);
         let finer = trainer.solve(&dual)?;
         solution = Solution { steps: solution.steps + finer.steps, ..finer };
     }

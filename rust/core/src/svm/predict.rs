@@ -1,19 +1,20 @@
 //! Prediction.
 //!
 //! Queries go into the lanes of a panel and the support vectors stream past, so each kernel value
-//! serves all of its vector's pairs, and a row's result does not depend on its batch.
+//! serves all of its vector's pairs, and a row's result does not depend on its batch. The exception
+//! is a row that overflows `f32`: its whole batch is then computed in `f64`.
 
 use std::ops::Range;
 
-use super::classify::pairs;
+use super::Settings;
 use super::kernel::{Frame, Kernel, Panel, Points};
-use super::trainer::kernel_accuracy;
-use super::{Settings, probability};
+pub use super::output::Output;
+use super::precision::kernel_accuracy;
 use crate::data::{AnyMatrix, Buffer, check_memory, with_matrix, zeroed};
 use crate::error::{ensure, ensure_finite};
 use crate::float::Float;
-use crate::linear::scores::Scorer;
 use crate::monitor::Monitor;
+use crate::scores::Scorer;
 use crate::simd::dispatch;
 use crate::simd::tile::{dense_products, panel_width};
 use crate::simd::vector::axpy;
@@ -21,6 +22,9 @@ use crate::{Error, Result, parallel};
 
 /// Support vectors evaluated at a time, and so the terms summed in `T` before a flush to `f64`.
 const BATCH: usize = 96;
+/// Rows in a block, for a linear kernel and for a precomputed one.
+const SCORED_ROWS: usize = 128;
+const GATHERED_ROWS: usize = 16;
 
 /// A fitted machine's arrays, as in [`super::Fit`].
 pub struct Model<'a> {
@@ -42,19 +46,6 @@ pub struct Model<'a> {
     pub sigmoids: &'a [(f64, f64)],
     /// Whether the fit found `f32` kernel values accurate enough.
     pub single_precision: bool,
-}
-
-/// What to compute for each row.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Output {
-    /// The decision value of each pair, or a regression's value.
-    Pairs,
-    /// Each class's votes, plus its summed decision values squashed into (-1/3, 1/3).
-    OneVsRest,
-    /// The index of the class with the most votes; the first of them in a tie.
-    Vote,
-    /// The probability of each class.
-    Probability,
 }
 
 impl Model<'_> {
@@ -192,7 +183,7 @@ impl Job<'_> {
                     .for_each(|&b| decisions.extend(std::iter::repeat_n(b, count)));
                 decide(scratch, first..first + count, decisions)?;
                 ensure_finite(decisions, "A decision value")?;
-                self.finish(decisions, count, out);
+                self.output.fill(self.model, decisions, count, out);
             }
             self.monitor.check()
         })
@@ -201,7 +192,7 @@ impl Job<'_> {
     fn by_weights(&self, coef: &[f64], out: &mut [f64]) -> Result<()> {
         self.for_blocks(
             out,
-            128,
+            SCORED_ROWS,
             || Scorer::new(coef, self.model.intercept),
             |scorer, rows, decisions| {
                 with_matrix!(self.x, |x| scorer.score(x, rows, decisions));
@@ -213,7 +204,7 @@ impl Job<'_> {
     fn by_given_kernel(&self, out: &mut [f64]) -> Result<()> {
         let model = self.model;
         self.x.check_finite()?;
-        self.for_blocks(out, 16, Vec::new, |values: &mut Vec<f64>, rows, decisions| {
+        self.for_blocks(out, GATHERED_ROWS, Vec::new, |values: &mut Vec<f64>, rows, decisions| {
             for (r, i) in rows.clone().enumerate() {
                 with_matrix!(self.x, |k| {
                     let (down, across) = k.strides();
@@ -247,12 +238,7 @@ impl Job<'_> {
         let ids: Vec<u32> =
             (0..model.support.len().max(model.classes()).max(width) as u32).collect();
         let (count, coef_rows) = (model.support.len(), model.classes().max(2) - 1);
-        let frame = Frame::new(
-            vectors,
-            &ids[..count],
-            model.kernel,
-            matches!(model.kernel, Kernel::Rbf { .. }),
-        );
+        let frame = Frame::new(vectors, &ids[..count], model.kernel, model.kernel.ignores_shift());
         // Magnitudes order as their bits do, and integers compare in vectors.
         let sizes = model.dual_coef.iter().map(|coef| coef.abs().to_bits());
         let largest = f64::from_bits(dispatch!(|_simd| sizes.fold(0, u64::max)));
@@ -309,61 +295,4 @@ impl Job<'_> {
             Ok(())
         })
     }
-
-    /// Turns the decision values of `count` rows into their output.
-    fn finish(&self, decisions: &[f64], count: usize, out: &mut [f64]) {
-        let (model, k) = (self.model, self.model.classes());
-        let rows = out.chunks_exact_mut(model.width(self.output)).enumerate();
-        let of_row = |r: usize| decisions[r..].iter().step_by(count);
-        match self.output {
-            Output::Pairs => rows.for_each(|(r, out)| {
-                out.iter_mut().zip(of_row(r)).for_each(|(to, from)| *to = *from)
-            }),
-            Output::Vote if k == 2 => {
-                rows.for_each(|(r, out)| out[0] = f64::from(decisions[r] >= 0.0))
-            }
-            Output::Vote => {
-                let (votes, _) = tally(decisions, k, count, f64::from_bits(1));
-                let votes = |class: usize, r: usize| votes[class * count + r];
-                for (r, out) in rows {
-                    out[0] = (1..k)
-                        .fold(0, |best, c| if votes(c, r) > votes(best, r) { c } else { best })
-                        as f64;
-                }
-            }
-            Output::OneVsRest => {
-                let (votes, sums) = tally(decisions, k, count, 0.0);
-                for (r, out) in rows {
-                    for (out, at) in out.iter_mut().zip((r..).step_by(count)) {
-                        *out = votes[at] + sums[at] / (3.0 * (sums[at].abs() + 1.0));
-                    }
-                }
-            }
-            Output::Probability => {
-                let (sign, mut scratch) = (if k == 2 { -1.0 } else { 1.0 }, Vec::new());
-                for (r, out) in rows {
-                    let pairwise = of_row(r)
-                        .zip(model.sigmoids)
-                        .map(|(f, &s)| probability::pairwise(sign * f, s));
-                    probability::couple(pairwise, &mut scratch, out);
-                }
-            }
-        }
-    }
-}
-
-/// Each class's votes and summed decision values. A pair's first class wins from `threshold` up:
-/// scikit-learn gives it an exact zero in the decision function but not in the vote.
-fn tally(decisions: &[f64], k: usize, count: usize, threshold: f64) -> (Vec<f64>, Vec<f64>) {
-    let (mut votes, mut sums) = (vec![0.0; k * count], vec![0.0; k * count]);
-    dispatch!(|_simd| for ((i, j), decisions) in pairs(k).zip(decisions.chunks_exact(count)) {
-        for (class, sign) in [(i, 1.0), (j, -1.0)] {
-            let totals = votes[class * count..].iter_mut().zip(&mut sums[class * count..]);
-            for ((votes, sum), &decision) in totals.zip(decisions) {
-                *votes += f64::from((decision >= threshold) == (class == i));
-                *sum += sign * decision;
-            }
-        }
-    });
-    (votes, sums)
 }

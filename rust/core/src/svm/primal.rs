@@ -1,4 +1,5 @@
-//! A linear kernel's problem, solved in the primal.
+//! A linear kernel's problem, solved in the primal: the hinge or the epsilon-insensitive loss,
+//! plus `|w|^2 / 2`, to a relative duality gap of a tenth of `tol`.
 //!
 //! Newton's method in the primal does not mind how the columns are scaled, where SMO does. And
 //! when one column is many orders of magnitude larger than the rest, its weight is a sum of terms
@@ -10,7 +11,7 @@ use super::dual::{Dual, Solution};
 use crate::Result;
 use crate::data::with_matrix;
 use crate::linear::convex::{self, Labels};
-use crate::linear::scores::Scorer;
+use crate::scores::Scorer;
 
 /// Solves a C-SVC or epsilon-SVR whose variables belong to `rows`, after the dual stalled.
 pub(super) fn solve(

@@ -4,10 +4,10 @@
 //! decision values (Lin, Lin and Weng, 2007). The pairs' probabilities are joined by the second
 //! method of Wu, Lin and Weng (2004).
 
-use super::classify::pairs;
 use super::dual::{Dual, Solution, Variable};
 use super::trainer::Trainer;
 use crate::Result;
+use crate::lists::pairs;
 use crate::rng::Rng;
 
 const FOLDS: usize = 5;

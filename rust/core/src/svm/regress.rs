@@ -28,6 +28,7 @@ fn fit_one(
         let workload = Workload {
             duals: 1,
             largest: dual.points.len(),
+            first_bound: largest_bound,
             largest_bound,
             zero_sum: targets.is_some(),
         };

@@ -14,6 +14,8 @@ const SAMPLE_ROWS: usize = 32;
 const TYPICAL_SLACK: f64 = 16.0;
 /// A column whose variance is this many times the typical one is centred on a median.
 const HEAVY_TAIL: f64 = 100.0;
+/// Parameters in a task.
+pub(super) const TASK_VALUES: usize = 1 << 14;
 
 /// Weighted moments of each column.
 #[derive(Clone, Debug, Default)]
@@ -285,5 +287,48 @@ impl Basis {
             })
             .collect();
         Self { pivot, shear, square, typical, reach, ridge }
+    }
+
+    /// Calls `f(j, gradient)` with each line of a gradient as it is in the new coordinates, and
+    /// sums the two values that it returns, weighted by the line's squared norm.
+    pub(super) fn weighted_squares(
+        &self,
+        gradient: &[f64],
+        width: usize,
+        f: impl Fn(usize) -> [f64; 2] + Sync,
+    ) -> [f64; 2] {
+        let (pivot, lines) =
+            (&gradient[self.pivot * width..][..width], (TASK_VALUES / width).max(1));
+        let parts =
+            parallel::map(gradient.chunks(lines * width).enumerate(), |(task, gradient)| {
+                let mut sums = [0.0; 2];
+                let mut line = vec![0.0; width];
+                dispatch!(
+                    |simd| for (j, own) in (task * lines..).zip(gradient.chunks_exact(width)) {
+                        let square = if width == 1 {
+                            (own[0] - self.shear[j] * pivot[0]).powi(2)
+                        } else {
+                            line.iter_mut()
+                                .zip(own)
+                                .zip(pivot)
+                                .for_each(|((to, own), pivot)| *to = own - self.shear[j] * pivot);
+                            vector::dot(simd, &line, &line)
+                        };
+                        if square > 0.0 {
+                            let factors = f(j);
+                            sums = [sums[0] + square * factors[0], sums[1] + square * factors[1]];
+                        }
+                    }
+                );
+                sums
+            });
+        [0, 1].map(|k| parts.iter().map(|part| part[k]).sum())
+    }
+
+    /// One over the curvature of line `j` if rows had typical values and `curvature` on average;
+    /// zero for a column that is constant and not penalised.
+    pub(super) fn typical_inverse(&self, j: usize, curvature: f64) -> f64 {
+        let diagonal = curvature * self.typical[j] + self.ridge[j];
+        if diagonal > 0.0 { 1.0 / diagonal } else { 0.0 }
     }
 }

@@ -11,7 +11,8 @@ use super::sampling::sample;
 use super::shard::{MAX_BLOCK_ROWS, Shard};
 use crate::data::{Row, with_matrix, zeroed};
 use crate::float::Float;
-use crate::linalg::mirror;
+use crate::linalg::{TINY, mirror};
+use crate::lists::pairs;
 use crate::simd::skinny::SKINNY_LANES;
 use crate::simd::*;
 use crate::{Result, parallel};
@@ -19,6 +20,9 @@ use crate::{Result, parallel};
 /// A single Gram matrix is summed in up to this many parts, of at least this many values each.
 const MAX_PARTS: usize = 8;
 const MIN_PART_VALUES: usize = 1 << 15;
+/// The most sums that the parts keep together. Only a matrix up to `SMALL_GRAM` is left whole.
+const MAX_PART_SUMS: usize = 1 << 21;
+const SMALL_GRAM: usize = 64;
 /// The most scores kept for the rows from which the classes' samples are drawn.
 const MAX_POOL_SCORES: usize = 1 << 21;
 
@@ -60,7 +64,7 @@ impl Shard<'_> {
         let d = self.shape.columns;
         let centre: Vec<f64> = if basis.pivot == d { basis.shear.clone() } else { vec![0.0; d] };
         let scale: Vec<f64> =
-            (0..d).map(|j| 1.0 / (basis.square[j] + basis.ridge[j] + 1e-300)).collect();
+            (0..d).map(|j| 1.0 / (basis.square[j] + basis.ridge[j] + TINY)).collect();
         let origin: f64 = (0..d).map(|j| centre[j] * scale[j] * centre[j]).sum();
         let grain = parallel::grain(self.shape.pass_ns() / self.shape.rows as f64 / 8.0);
         self.leverage = zeroed(self.curvature.len());
@@ -183,10 +187,12 @@ impl Shard<'_> {
             pool.iter_mut().for_each(|(i, weight)| *weight *= self.curvature[*i as usize]);
             let parts = (pool.len() * size / MIN_PART_VALUES)
                 .min(pool.len() / size)
-                .min((1 << 21) / (size * size));
+                .min(MAX_PART_SUMS / (size * size));
             let part_rows = pool
                 .len()
-                .div_ceil(1 << parts.clamp(if size > 64 { 2 } else { 1 }, MAX_PARTS).ilog2())
+                .div_ceil(
+                    1 << parts.clamp(if size > SMALL_GRAM { 2 } else { 1 }, MAX_PARTS).ilog2(),
+                )
                 .max(1);
             let mut parts = parallel::map(pool.chunks(part_rows), |rows| {
                 let mut part = zeroed(size * size);
@@ -209,10 +215,7 @@ impl Shard<'_> {
                 .map(|(&(i, factor), &l)| factor * self.curvature[i as usize] * f64::from(l))
                 .sum();
             leverage.resize(stride, 0.0);
-            let pairs: Vec<_> = (0..classes)
-                .flat_map(|c| (c + 1..classes).map(move |e| (c, e)))
-                .take(count)
-                .collect();
+            let pairs: Vec<_> = pairs(classes).take(count).collect();
             grams = zeroed(count * size * size);
             parallel::for_chunks(
                 &mut grams,
@@ -283,8 +286,7 @@ fn scaled_norm<X: Float, S: Simd>(
 pub(super) fn laplacian(grams: &[f64], classes: usize, size: usize) -> Vec<f64> {
     let order = classes * size;
     let mut hessian: Vec<f64> = zeroed(order * order);
-    let pairs = (0..classes).flat_map(|c| (c + 1..classes).map(move |e| (c, e)));
-    dispatch!(|simd| for ((c, e), gram) in pairs.zip(grams.chunks_exact(size * size)) {
+    dispatch!(|simd| for ((c, e), gram) in pairs(classes).zip(grams.chunks_exact(size * size)) {
         for (row, column, sign) in [(c, c, 1.0), (e, e, 1.0), (c, e, -1.0), (e, c, -1.0)] {
             for (j, line) in gram.chunks_exact(size).enumerate() {
                 vector::axpy(

@@ -10,6 +10,9 @@ use crate::simd::{dispatch, prefetch};
 
 /// Rows gathered for one product.
 const CHUNK_ROWS: usize = 128;
+/// How far ahead sampled rows are prefetched.
+const VALUES_AHEAD: usize = 512;
+const MAX_ROWS_AHEAD: usize = 16;
 /// Centring a finished matrix loses as many digits as a column's offset squared exceeds its
 /// spread squared. Past this ratio, rows are centred first.
 const MAX_CANCELLATION: f64 = 100.0;
@@ -121,8 +124,9 @@ impl<'a> Gatherer<'a> {
                 chunk.chunks_exact_mut(size).take(rows.len()).enumerate()
             {
                 let (i, root) = (rows[r].0 as usize, rows[r].1.sqrt());
-                if let Some(&(soon, _)) =
-                    rows.get(r + 1 + 512 / x.n_cols().max(32)).filter(|_| !x.is_column_major())
+                if let Some(&(soon, _)) = rows
+                    .get(r + 1 + (VALUES_AHEAD / x.n_cols()).min(MAX_ROWS_AHEAD))
+                    .filter(|_| !x.is_column_major())
                 {
                     prefetch(x.row(soon as usize).values());
                 }

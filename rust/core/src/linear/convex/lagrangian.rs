@@ -1,4 +1,6 @@
-//! The hinge and Crammer-Singer losses, by the augmented Lagrangian method.
+//! The hinge and Crammer-Singer losses, by the augmented Lagrangian method (Rockafellar, 1976).
+//!
+//! It minimises `mean loss + ridge |w|^2 / 2`, and stops on the duality gap.
 //!
 //! Each round minimises the smoothed objective, moves the multipliers, and sharpens the smoothing.
 //! The duality gap is the rows' slackness plus the excess left by the round's minimisation.
@@ -16,8 +18,9 @@ const WARM_SMOOTHING: f64 = 0.01;
 /// It shrinks by this factor a round, unless the gap is closing fast anyway, down to this share.
 const SHARPENING: f64 = 0.25;
 const MIN_SMOOTHING: f64 = 1e-7;
-/// Rounds in a row that barely narrow the gap.
+/// Rounds in a row that barely narrow the gap; fewer once it is within `tol`.
 const MAX_IDLE_ROUNDS: usize = 12;
+const SETTLED_IDLE_ROUNDS: usize = 3;
 /// Newton steps must find the few rows that hold the solution, so the Hessian is worth more passes.
 const APPETITE: f64 = 2.0;
 
@@ -35,7 +38,6 @@ fn measure(objective: &mut Regularised<Shard>, x: &[f64], advance: bool) -> Resu
 pub(super) fn minimize(
     objective: &mut Regularised<Shard>,
     x: &mut Buffer<f64>,
-
     stopping: Stopping,
 ) -> Result<Outcome> {
     let (examples, shape) = (objective.rows.examples, objective.rows.shape);
@@ -76,7 +78,10 @@ pub(super) fn minimize(
         let previous =
             std::mem::replace(&mut gap, (upper - lower).max(0.0) / upper.max(f64::MIN_POSITIVE));
         idle = if gap < 0.9 * previous { 0 } else { idle + 1 };
-        if gap <= stopping.goal || idle >= if gap <= stopping.tol { 3 } else { MAX_IDLE_ROUNDS } {
+        if gap <= stopping.goal {
+            break Status::Converged;
+        }
+        if idle >= if gap <= stopping.tol { SETTLED_IDLE_ROUNDS } else { MAX_IDLE_ROUNDS } {
             break Status::Stalled;
         }
         if inner.stopped {

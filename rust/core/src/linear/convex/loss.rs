@@ -4,6 +4,7 @@
 //! maximum over a dual variable `a`; subtracting `smoothing (a - u)^2 / 2`, for a multiplier `u`,
 //! makes it differentiable, and setting `u` to the maximiser again and again removes the bias.
 
+use super::shard::MAX_BLOCK_ROWS;
 use crate::simd::math::{exp_negative, ln, ln_1p};
 use crate::simd::*;
 
@@ -35,12 +36,14 @@ impl Loss {
 }
 
 /// Weighted sums over rows.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Sums {
     /// The loss, smoothed if it has a kink.
     pub loss: f64,
     /// The curvature: for many scores, the trace of the Hessian in them.
     pub curvature: f64,
+    /// For many scores, the diagonal of that Hessian, padded as a line of parameters is.
+    pub by_class: Vec<f64>,
     /// The number of rows with any curvature.
     pub curved_rows: f64,
     /// For a loss with a kink, its value without smoothing.
@@ -53,6 +56,8 @@ impl std::ops::AddAssign for Sums {
     fn add_assign(&mut self, other: Self) {
         self.loss += other.loss;
         self.curvature += other.curvature;
+        self.by_class.resize(other.by_class.len(), 0.0);
+        self.by_class.iter_mut().zip(other.by_class).for_each(|(sum, term)| *sum += term);
         self.curved_rows += other.curved_rows;
         self.true_loss += other.true_loss;
         self.slackness += other.slackness;
@@ -132,7 +137,7 @@ impl Block<'_> {
                 totals[k] = sums[k].reduce_sum();
             }
             let [loss, curvature, curved_rows, true_loss, slackness] = totals;
-            Sums { loss, curvature, curved_rows, true_loss, slackness }
+            Sums { loss, curvature, by_class: Vec::new(), curved_rows, true_loss, slackness }
         })
     }
 
@@ -150,20 +155,16 @@ impl Block<'_> {
         sums
     }
 
-    /// Each stage runs over all the rows, so that the latencies of different rows overlap.
+    /// Each stage runs over all the rows, so that the latencies of different rows overlap. The
+    /// other classes are summed apart from the label, whose probability may round to 1.
     fn multinomial(&mut self, classes: usize, width: usize) -> Sums {
-        let mut totals = [1.0; super::shard::MAX_BLOCK_ROWS];
-        dispatch!(|simd| {
+        let [mut others, mut own, mut inverses] = [[0.0; MAX_BLOCK_ROWS]; 3];
+        let mut by_class = vec![0.0; width];
+        let loss = dispatch!(|simd| {
             let (lanes, zero) = (lanes_at::<f64, _>(simd), splat(simd, 0.0_f64));
             let (index, mut loss) = (iota::<f64, _>(simd), zero);
             for (r, line) in self.scores.chunks_exact_mut(width).enumerate() {
-                let mut top = splat(simd, f64::NEG_INFINITY);
-                for at in (0..classes).step_by(lanes) {
-                    top = index
-                        .simd_lt((classes - at) as f64)
-                        .select(top.max(load(simd, line, at)), top);
-                }
-                let top = top.reduce_max();
+                let top = vector::max_of(simd, line, classes);
                 for at in (0..classes).step_by(lanes) {
                     let shifted = load(simd, line, at) - top;
                     loss -= index
@@ -178,32 +179,39 @@ impl Block<'_> {
                     let exp = exp_negative::<f64, _>(simd, load(simd, line, at));
                     let exp = index.simd_lt((classes - at) as f64).select(exp, zero);
                     store(simd, exp, line, at);
-                    sum += exp;
+                    sum += index.simd_eq(self.targets[r] - at as f64).select(zero, exp);
                 }
-                totals[r] = sum.reduce_sum();
+                (others[r], own[r]) = (sum.reduce_sum(), line[self.targets[r] as usize]);
             }
             for at in (0..self.weights.len()).step_by(lanes) {
-                let total = load(simd, &totals, at);
-                loss = ln(simd, total).mul_add(load(simd, self.weights, at), loss);
-                store(simd, total.recip(), &mut totals, at);
+                let (others, own) = (load(simd, &others, at), load(simd, &own, at));
+                let (total, excess) = (others + own, others + (own - 1.0));
+                let log = excess.simd_lt(1.0).select(ln_1p(simd, excess), ln(simd, total));
+                loss = log.mul_add(load(simd, self.weights, at), loss);
+                store(simd, total.recip(), &mut inverses, at);
             }
             for (r, line) in self.scores.chunks_exact_mut(width).enumerate() {
                 let mut trace = zero;
                 for at in (0..classes).step_by(lanes) {
-                    let p = load(simd, line, at) * totals[r];
-                    trace += p - p * p;
-                    let slope = index.simd_eq(self.targets[r] - at as f64).select(p - 1.0, p);
+                    let is_label = index.simd_eq(self.targets[r] - at as f64);
+                    let slope = is_label.select(splat(simd, -others[r]), load(simd, line, at))
+                        * inverses[r];
+                    let curvature = (slope.abs() - slope * slope).max(zero) * self.weights[r];
+                    trace += curvature;
+                    store(simd, load(simd, &by_class, at) + curvature, &mut by_class, at);
                     store(simd, slope * self.weights[r], line, at);
                 }
-                self.curvature[r] = trace.reduce_sum() * self.weights[r];
+                self.curvature[r] = trace.reduce_sum();
             }
-            Sums { loss: loss.reduce_sum(), ..Sums::default() }
-        })
+            loss.reduce_sum()
+        });
+        Sums { loss, by_class, ..Sums::default() }
     }
 
     /// The dual variable is a distribution over the classes; `duals` holds it less the label's.
     fn crammer_singer(&mut self, classes: usize, width: usize) -> Sums {
-        let (mut sums, mut wish) = (Sums::default(), vec![0.0; classes]);
+        let mut sums = Sums { by_class: vec![0.0; width], ..Sums::default() };
+        let mut wish = vec![0.0; classes];
         for (r, (line, duals)) in
             self.scores.chunks_exact_mut(width).zip(self.duals.chunks_exact_mut(width)).enumerate()
         {
@@ -214,17 +222,19 @@ impl Block<'_> {
                 wish[c] = duals[c] + f64::from(c == label) + line[c] / self.smoothing;
             }
             let support = project_to_simplex(&mut wish);
+            let curvature = weight * (support - 1.0) / self.smoothing;
             let (mut worst, mut attained, mut moved) = (0.0, 0.0, 0.0);
             for c in 0..classes {
                 let dual = wish[c] - f64::from(c == label);
                 (worst, attained) = (line[c].max(worst), attained + wish[c] * line[c]);
                 moved += (dual - duals[c]) * (dual - duals[c]);
                 (duals[c], line[c]) = (dual, weight * dual);
+                sums.by_class[c] += f64::from(wish[c] > 0.0) * (curvature / support);
             }
             sums.loss += weight * (attained - self.smoothing / 2.0 * moved);
             sums.true_loss += weight * worst;
             sums.slackness += weight * (worst - attained);
-            self.curvature[r] = weight * (support - 1.0) / self.smoothing;
+            self.curvature[r] = curvature;
         }
         sums
     }

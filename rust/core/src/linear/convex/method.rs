@@ -4,17 +4,18 @@ use std::sync::OnceLock;
 
 use super::columns::Moments;
 use super::dual::Attempt;
+use super::examples::{Examples, Shape, Targets};
 use super::l1::Lasso;
 use super::model::{centre_classes, cold_start, has_log_odds};
 use super::ridge::{Observer, Regularised};
 use super::settings::Penalty;
-use super::shard::{Examples, Shape, Shard, Targets};
+use super::shard::Shard;
 use super::{Fit, Labels, Settings, Training, dual, lagrangian, plan};
-use crate::Result;
 use crate::data::{AnyMatrix, Buffer, with_matrix};
 use crate::error::{ensure, ensure_finite};
 use crate::monitor::Status;
 use crate::optim::{self, Outcome, Stopping};
+use crate::{Result, parallel};
 
 /// A problem is wide if a Hessian would cost more than this many passes.
 const WIDE_PASSES: f64 = 8.0;
@@ -60,12 +61,9 @@ impl<'a> Prepared<'a> {
     }
 
     fn moments(&self) -> Result<&Moments> {
-        if self.moments.get().is_none() {
-            // Built outside the lock, since a thread that waits in a pool runs other tasks.
-            let moments = Moments::of(self.training.x, self.training.weights)?;
-            self.moments.get_or_init(|| moments);
-        }
-        Ok(self.moments.get().expect("just set"))
+        parallel::get_or_build(&self.moments, || {
+            Moments::of(self.training.x, self.training.weights)
+        })
     }
 
     /// Solves the only problem, or class `index` against the rest, at each point of `path`.
@@ -126,21 +124,27 @@ impl<'a> Prepared<'a> {
         Ok(fits)
     }
 
-    /// Coordinate descent on the dual from zero, and then the primal if that was slow.
+    /// Coordinate ascent on the dual, and then the primal if that was slow. `x` is a cold start.
     fn dual_first(&self, mut problem: Problem, x: &mut Buffer<f64>) -> Result<Outcome> {
         let Problem { examples, penalty, stopping, observer } = problem;
+        let (shape, start) =
+            (examples.shape(), x[examples.x.n_cols() * examples.shape().width()..].to_vec());
+        let intercept = x.len() - start.len()..;
+        // An unfinished dual iterate is a poor model, so the primal keeps half of the iterations.
+        let allowance = Stopping { max_iter: stopping.max_iter / 2, ..stopping };
         let Some(Attempt { value, gap, passes: spent }) =
-            dual::solve(&examples, &self.norms, penalty, x, stopping)?
+            dual::solve(&examples, &self.norms, penalty, x, allowance)?
         else {
             return self.primal(problem, x, &mut None);
         };
-        centre_classes(&mut x[examples.x.n_cols() * examples.shape().width()..], examples.shape());
-        if gap <= stopping.goal.max(optim::ROUNDING) || spent == stopping.max_iter {
+        centre_classes(&mut x[intercept.clone()], shape);
+        if gap <= stopping.goal.max(optim::ROUNDING) {
             observer(x, gap)?;
-            return Ok(Outcome::new(value, gap, spent, stopping.tol, Status::MaxIter));
+            return Ok(Outcome::new(value, gap, spent, stopping.tol, Status::Converged));
         }
         if gap.is_nan() || gap > USELESS_GAP {
             x.fill(0.0);
+            x[intercept].copy_from_slice(&start);
         }
         problem.stopping.max_iter -= spent;
         let outcome = self.primal(problem, x, &mut None)?;
@@ -161,8 +165,8 @@ impl<'a> Prepared<'a> {
             ensure!(!examples.loss.is_kinked(), "An L1 penalty needs a smooth loss.");
             let (shard, transpose) = (Shard::new(examples), &self.transpose);
             *carried = None;
-            let outcome = Lasso { shard, moments, ridge, lasso, transpose, observer }
-                .minimize(x, stopping)?;
+            let outcome =
+                Lasso { shard, moments, penalty, transpose, observer }.minimize(x, stopping)?;
             centre_classes(&mut x[shape.columns * shape.width()..], shape);
             return Ok(outcome);
         }

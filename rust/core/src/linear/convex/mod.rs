@@ -13,12 +13,14 @@
 pub mod columns;
 pub mod curvature;
 mod dual;
+pub mod examples;
 mod gram;
 mod l1;
 mod lagrangian;
 mod loss;
 mod memo;
 mod method;
+mod metric;
 mod model;
 mod plan;
 pub mod remote;

@@ -1,8 +1,8 @@
 //! A model as callers see it, and as the solvers' vector of parameters.
 
 use super::Loss;
+use super::examples::Shape;
 use super::settings::Penalty;
-use super::shard::Shape;
 use crate::Result;
 use crate::data::{Buffer, zeroed};
 use crate::error::ensure;
@@ -124,10 +124,7 @@ pub(super) fn centre_classes(lines: &mut [f64], shape: Shape) {
 
 /// Whether the model is logistic with a free intercept, which can match any class frequencies.
 pub(super) fn has_log_odds(loss: Loss, penalty: Penalty) -> bool {
-    matches!(loss, Loss::Logistic | Loss::Multinomial)
-        && penalty.constant > 0.0
-        && penalty.ridge.intercept == 0.0
-        && penalty.lasso.intercept == 0.0
+    matches!(loss, Loss::Logistic | Loss::Multinomial) && penalty.has_free_intercept()
 }
 
 /// Zero weights, and a logistic model's best free intercept for the classes' total weights.

@@ -5,11 +5,13 @@
 //! Costs come from a model, never from a clock, so the choice is the same on every run.
 
 use super::curvature::{Coupling, Sketch};
-use super::shard::Shape;
+use super::examples::Shape;
 use crate::optim::{Fidelity, Refresh};
 
 /// Any metric that takes less than this, in nanoseconds, is free.
-const FREE_NS: f64 = 4e5;
+pub(super) const FREE_NS: f64 = 4e5;
+/// A sample gives way to all the rows if they are at most this many times as many.
+pub(super) const NEARLY_ALL: f64 = 1.5;
 /// The least rows for each column that make a sampled Gram matrix useful.
 const ROWS_PER_COLUMN: f64 = 6.0;
 /// The most that are worth having at the start.
@@ -82,7 +84,7 @@ pub(super) fn choose(
             (AMPLE_ROWS_PER_COLUMN * appetite * grams * size * (1.0 + passes / GROWTH_PASSES))
                 .max(FREE_NS / row_ns);
         let rows = (wanted_ns / row_ns).min(ample).max(least_rows);
-        let exact = 1.5 * rows >= all_rows;
+        let exact = NEARLY_ALL * rows >= all_rows;
         let cost_ns = fixed_ns + if exact { all_rows } else { rows } * row_ns;
         let fidelity = match (rung, exact) {
             (0, true) => Fidelity::Exact,

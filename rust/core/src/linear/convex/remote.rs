@@ -6,9 +6,10 @@
 
 use super::columns::{Basis, Moments};
 use super::curvature::Sketch;
+use super::examples::{Examples, Shape, Targets};
 use super::model::cold_start;
 use super::ridge::Regularised;
-use super::shard::{Examples, Rows, Shape, Shard, Targets};
+use super::shard::{Rows, Shard};
 use super::{Fit, Settings, Sums, plan};
 use crate::Result;
 use crate::data::{AnyMatrix, check_memory};

@@ -1,25 +1,18 @@
 //! The mean loss plus an L2 penalty, as an [`Objective`] over any [`Rows`].
 
 use super::columns::{Basis, Moments};
-use super::curvature::{Coupling, laplacian};
+use super::examples::Shape;
 use super::loss::Sums;
 use super::memo::{self, Memo};
+use super::metric::Metric;
 use super::model::centre_classes;
 use super::plan;
-use super::shard::{Rows, Shape};
+use super::shard::Rows;
+use crate::Result;
 use crate::data::{Buffer, check_memory};
-use crate::linalg::Cholesky;
-use crate::optim::vectors::update;
-use crate::optim::{self, Caution, GapBounds, Objective, Outcome, Refresh, Stopping};
-use crate::simd::dispatch;
-use crate::simd::vector::dot;
-use crate::{Result, parallel};
-
-/// The share of the loss's diagonal that the diagonal metric takes. Where the penalty dominates,
-/// as on most columns of text, the whole of it would scatter a tight cluster of eigenvalues.
-const DIAGONAL_SHARE: f64 = 0.15;
-/// Lines of parameters in a task.
-const TASK_VALUES: usize = 1 << 14;
+use crate::optim::gap::{GapBounds, SUSPICION_DISCOUNT};
+use crate::optim::vectors::{self, update};
+use crate::optim::{self, Caution, Objective, Outcome, Refresh, Stopping};
 
 /// `weights |w|^2 / 2 + intercept b^2 / 2`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,17 +38,10 @@ impl Ridge {
             .filter(|part| part.2 > 0.0);
         let values = parts.map(|(x, gradient, factor)| {
             update(gradient, (x, x), &[], |g, x, _| g + factor * x);
-            factor * crate::optim::vectors::dot(x, x) / 2.0
+            factor * vectors::dot(x, x) / 2.0
         });
         values.sum()
     }
-}
-
-enum Metric {
-    /// One over each line's curvature.
-    Diagonal(Vec<f64>),
-    /// Equal blocks that together cover the parameters, class by class; or one that they share.
-    Factors(Vec<Cholesky>),
 }
 
 /// Told of the parameters and the gap after each iteration; returns whether to stop.
@@ -72,54 +58,11 @@ pub(super) struct Regularised<'a, R> {
     pub passes: f64,
     shape: Shape,
     basis: Basis,
+    /// The squared distance of a typical row from the centre.
+    row_square: f64,
     metric: Metric,
     memo: Memo,
     observer: Observer<'a>,
-}
-
-impl Basis {
-    /// Calls `f(j, gradient)` with each line of a gradient as it is in the new coordinates, and
-    /// sums the two values that it returns, weighted by the line's squared norm.
-    pub(super) fn weighted_squares(
-        &self,
-        gradient: &[f64],
-        width: usize,
-        f: impl Fn(usize) -> [f64; 2] + Sync,
-    ) -> [f64; 2] {
-        let (pivot, lines) =
-            (&gradient[self.pivot * width..][..width], (TASK_VALUES / width).max(1));
-        let parts =
-            parallel::map(gradient.chunks(lines * width).enumerate(), |(task, gradient)| {
-                let mut sums = [0.0; 2];
-                let mut line = vec![0.0; width];
-                dispatch!(
-                    |simd| for (j, own) in (task * lines..).zip(gradient.chunks_exact(width)) {
-                        let square = if width == 1 {
-                            (own[0] - self.shear[j] * pivot[0]).powi(2)
-                        } else {
-                            line.iter_mut()
-                                .zip(own)
-                                .zip(pivot)
-                                .for_each(|((to, own), pivot)| *to = own - self.shear[j] * pivot);
-                            dot(simd, &line, &line)
-                        };
-                        if square > 0.0 {
-                            let factors = f(j);
-                            sums = [sums[0] + square * factors[0], sums[1] + square * factors[1]];
-                        }
-                    }
-                );
-                sums
-            });
-        [0, 1].map(|k| parts.iter().map(|part| part[k]).sum())
-    }
-
-    /// One over the curvature of line `j` if rows had typical values and `curvature` on average;
-    /// zero for a column that is constant and not penalised.
-    pub(super) fn typical_inverse(&self, j: usize, curvature: f64) -> f64 {
-        let diagonal = curvature * self.typical[j] + self.ridge[j];
-        if diagonal > 0.0 { 1.0 / diagonal } else { 0.0 }
-    }
 }
 
 impl<'a, R: Rows> Regularised<'a, R> {
@@ -141,6 +84,7 @@ impl<'a, R: Rows> Regularised<'a, R> {
             passes: 0.0,
             shape,
             basis,
+            row_square: moments.typical.iter().sum(),
             metric,
             memo: Memo::default(),
             observer,
@@ -170,40 +114,6 @@ impl<'a, R: Rows> Regularised<'a, R> {
     fn curvature(&self) -> f64 {
         self.sums.curvature / (self.shape.outputs.max(2) - 1) as f64
     }
-
-    /// Adds the penalty to each class's block of `matrix`, and factors it.
-    fn factor(
-        basis: &Basis,
-        ridge: Ridge,
-        curvature: f64,
-        mut matrix: Vec<f64>,
-        stiffness: &[f64],
-    ) -> Result<Cholesky> {
-        let (size, order) = (basis.shear.len(), matrix.len().isqrt());
-        // The pivot's weight is its new coordinate less `shear` times the others.
-        let along = |j: usize| if j == basis.pivot { 1.0 } else { -basis.shear[j] };
-        let pivot_ridge = ridge.of(basis.pivot, size - 1);
-        for (index, line) in matrix.chunks_exact_mut(order).enumerate() {
-            let (j, block) = (index % size, &mut line[index / size * size..][..size]);
-            if pivot_ridge > 0.0 {
-                block
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(k, value)| *value += pivot_ridge * along(j) * along(k));
-            }
-            block[j] +=
-                stiffness[index] + if j == basis.pivot { 0.0 } else { ridge.of(j, size - 1) };
-            if basis.ridge[j] == 0.0 {
-                // A column that is all zeros stays put; one with no curvature gets a little.
-                block[j] += if basis.square[j] == 0.0 {
-                    1e100
-                } else {
-                    (1e-13 * curvature * basis.typical[j]).max(1e-300)
-                };
-            }
-        }
-        Cholesky::new(matrix, order, if ridge.weights > 0.0 { 1e-14 } else { 1e-11 })
-    }
 }
 
 impl<R: Rows> Objective for Regularised<'_, R> {
@@ -216,26 +126,24 @@ impl<R: Rows> Objective for Regularised<'_, R> {
         Ok(self.sums.loss + self.ridge.apply(x, gradient, self.shape.width()))
     }
 
-    fn refresh(&mut self, x: &[f64], gradient: &[f64], caution: Caution) -> Result<Refresh> {
+    fn refresh(
+        &mut self,
+        x: &[f64],
+        gradient: &[f64],
+        caution: Caution,
+        may_reuse: bool,
+    ) -> Result<Refresh> {
         let (sketch, mut refresh) =
             plan::choose(self.shape, self.passes, self.sums.curved_rows, self.appetite);
         let (basis, curvature, classes) = (&self.basis, self.curvature(), self.shape.outputs);
-        let size = basis.shear.len();
-        self.metric = Metric::Diagonal(Vec::new());
-        let Some(sketch) = sketch else {
-            let share = |j: usize| if j == basis.pivot { 1.0 } else { DIAGONAL_SHARE };
-            let diagonal =
-                (0..size).map(|j| share(j) * curvature * basis.square[j] + basis.ridge[j]);
-            self.metric = Metric::Diagonal(
-                diagonal.map(|value| if value > 0.0 { 1.0 / value } else { 0.0 }).collect(),
-            );
-            return Ok(refresh);
-        };
+        // This also frees the old factors before new ones are built.
+        self.metric = Metric::diagonal(basis, curvature);
+        let Some(sketch) = sketch else { return Ok(refresh) };
+
+        let (size, width) = (basis.shear.len(), self.shape.width());
         let values = 4.0 * sketch.coupling.count(classes) as f64 * (size * size) as f64;
         check_memory(8.0 * values, || "the Hessian".into())?;
-        // Steps that keep being cut short show that the old matrices mislead.
-        let trusted = caution.0 <= Caution::START.0;
-        let mut grams = match self.memo.grams(sketch, self.sums.curvature).filter(|_| trusted) {
+        let grams = match self.memo.grams(sketch, self.sums.curvature).filter(|_| may_reuse) {
             Some(grams) => {
                 refresh = Refresh { fidelity: refresh.fidelity.stale(), is_new: false, ..refresh };
                 grams.to_vec()
@@ -246,114 +154,51 @@ impl<R: Rows> Objective for Regularised<'_, R> {
                 grams
             }
         };
-        let matrices = match sketch.coupling {
-            Coupling::PerPair => vec![laplacian(&std::mem::take(&mut grams), classes, size)],
-            Coupling::PerClass => {
-                std::mem::take(&mut grams).chunks(size * size).map(<[f64]>::to_vec).collect()
-            }
-            Coupling::Shared => {
-                grams.iter_mut().for_each(|value| *value /= (classes.max(2) - 1) as f64);
-                vec![grams]
-            }
-        };
-        let (ridge, width) = (self.ridge, self.shape.width());
         let slope = |j: usize, c: usize| {
             gradient[j * width + c] - basis.shear[j] * gradient[basis.pivot * width + c]
         };
         let stiffness =
             |at: usize| caution.0 * basis.reach[at % size] * slope(at % size, at / size).abs();
         let stiffness: Vec<f64> = (0..classes * size).map(stiffness).collect();
-        let shares = stiffness.chunks(stiffness.len() / matrices.len());
-        let factors = parallel::map(matrices.into_iter().zip(shares), |(matrix, stiffness)| {
-            Self::factor(basis, ridge, curvature, matrix, stiffness)
-        });
-        self.metric = Metric::Factors(factors.into_iter().collect::<Result<_>>()?);
+        self.metric =
+            Metric::factored(basis, self.ridge, curvature, (sketch.coupling, grams), &stiffness)?;
         Ok(refresh)
     }
 
-    /// Shears to the new coordinates, solves there, and shears back. With many classes a common
-    /// shift changes no loss, so gradients and steps are kept summing to zero over the classes.
     fn solve(&self, vector: &mut [f64]) {
-        let (basis, width, classes) = (&self.basis, self.shape.width(), self.shape.outputs);
-        let (size, lines) = (basis.shear.len(), (TASK_VALUES / width).max(1));
-        let pivot = vector[basis.pivot * width..][..width].to_vec();
-        let centre = |line: &mut [f64]| {
-            if classes > 1 {
-                let mean = line[..classes].iter().sum::<f64>() / classes as f64;
-                line[..classes].iter_mut().for_each(|value| *value -= mean);
-            }
-        };
-        let metric = &self.metric;
-        if let Metric::Factors(factors) = metric {
-            let mut by_class = vec![0.0; classes * size];
-            for (j, line) in vector.chunks_exact_mut(width).enumerate() {
-                line.iter_mut()
-                    .zip(&pivot)
-                    .for_each(|(value, pivot)| *value -= basis.shear[j] * pivot);
-                centre(line);
-                (0..classes).for_each(|c| by_class[c * size + j] = line[c]);
-            }
-            let shares = by_class.chunks_mut(classes * size / factors.len());
-            parallel::map(factors.iter().zip(shares), |(factor, share)| factor.solve(share));
-            for (j, line) in vector.chunks_exact_mut(width).enumerate() {
-                (0..classes).for_each(|c| line[c] = by_class[c * size + j]);
-                centre(line);
-            }
-        }
-        let parts =
-            parallel::map(vector.chunks_mut(lines * width).enumerate(), |(task, vector)| {
-                let (shear, mut back) =
-                    (&basis.shear[task * lines..][..vector.len() / width], vec![0.0; width]);
-                dispatch!(|simd| {
-                    if let Metric::Diagonal(inverse) = metric {
-                        let factors = shear.iter().zip(&inverse[task * lines..]);
-                        if width == 1 {
-                            vector.iter_mut().zip(factors).for_each(|(v, (shear, inverse))| {
-                                *v = (*v - shear * pivot[0]) * inverse
-                            });
-                        } else {
-                            for (line, (shear, inverse)) in
-                                vector.chunks_exact_mut(width).zip(factors)
-                            {
-                                line.iter_mut()
-                                    .zip(&pivot)
-                                    .for_each(|(v, pivot)| *v = (*v - shear * pivot) * inverse);
-                            }
-                        }
-                    }
-                    if width == 1 {
-                        back[0] = dot(simd, shear, vector);
-                    } else {
-                        for (line, &shear) in vector.chunks_exact(width).zip(shear) {
-                            crate::simd::vector::axpy(simd, shear, line, &mut back);
-                        }
-                    }
-                });
-                back
-            });
-        let line = &mut vector[basis.pivot * width..][..width];
-        parts
-            .iter()
-            .for_each(|back| line.iter_mut().zip(back).for_each(|(value, back)| *value -= back));
-        centre(line);
+        self.metric.solve(&self.basis, self.shape, vector);
     }
 
     fn gap_bounds(&self, gradient: &[f64]) -> GapBounds {
-        let (basis, ridge, curvature, d) =
-            (&self.basis, self.ridge, self.curvature(), self.shape.columns);
-        // A function that is m-strongly convex lies within |g|^2 / 2m of its minimum. The pivot's
-        // own line is curved by the loss, which allows for the penalty's slant along it.
-        let convexity = |j: usize| {
+        let (basis, curvature, width) = (&self.basis, self.curvature(), self.shape.width());
+        let (ridge, d) = (self.ridge, self.shape.columns);
+        // A function that is m-strongly convex lies within |g|^2 / 2m of its minimum.
+        let [bounded, typical] = basis.weighted_squares(gradient, width, |j| {
             if j == basis.pivot {
-                basis.typical_inverse(j, curvature)
-            } else {
-                1.0 / ridge.of(j, d)
+                return [0.0; 2];
             }
-        };
-        let [at_most, suspected] = basis.weighted_squares(gradient, self.shape.width(), |j| {
-            [convexity(j), basis.typical_inverse(j, curvature)]
+            [1.0 / ridge.of(j, d), basis.typical_inverse(j, curvature)]
         });
-        GapBounds { at_most: at_most / 2.0, suspected: suspected / 8.0 }
+        // The pivot's own line is curved by the loss, which allows for the penalty's slant along
+        // it. A rare class has far less of that curvature than the mean.
+        let slopes = &gradient[basis.pivot * width..][..self.shape.outputs];
+        let along_pivot = slopes.iter().enumerate().map(|(class, slope)| {
+            let own = self.sums.by_class.get(class).map_or(curvature, |own| own.min(curvature));
+            slope * basis.typical_inverse(basis.pivot, own) * slope
+        });
+        let along_pivot: f64 = along_pivot.sum();
+        // The curvature may lie on a few rows, whose mean is a row's length from the centre. The
+        // weights can then stand in for a free intercept, held back by the penalty alone.
+        let reach = if basis.ridge[basis.pivot] == 0.0 && ridge.weights > 0.0 {
+            (self.row_square * vectors::dot(slopes, slopes) / ridge.weights).sqrt()
+        } else {
+            0.0
+        };
+        GapBounds {
+            // Down an exponential's tail, the pivot gains twice what a parabola would.
+            at_most: (bounded.sqrt() + reach).powi(2) / 2.0 + along_pivot,
+            suspected: (typical + along_pivot) / SUSPICION_DISCOUNT,
+        }
     }
 
     fn report(&mut self, x: &[f64], gap: f64) -> Result<bool> {

@@ -1,8 +1,8 @@
 //! From an estimator's parameters to penalties on a mean loss, and to a stopping rule.
 
 use super::Loss;
+use super::examples::Shape;
 use super::ridge::Ridge;
-use super::shard::Shape;
 use crate::Result;
 use crate::error::ensure;
 use crate::optim::Stopping;
@@ -38,6 +38,22 @@ pub(super) struct Penalty {
     pub lasso: Ridge,
     /// The value of the intercept's column.
     pub constant: f64,
+}
+
+impl Penalty {
+    /// Whether there is an intercept, and no penalty on it.
+    pub fn has_free_intercept(self) -> bool {
+        self.constant > 0.0 && self.ridge.intercept == 0.0 && self.lasso.intercept == 0.0
+    }
+
+    /// The square of the column whose weight a penalised intercept is; otherwise zero.
+    pub fn intercept_square(self) -> f64 {
+        if self.constant > 0.0 && self.ridge.intercept > 0.0 {
+            self.ridge.weights / self.ridge.intercept
+        } else {
+            0.0
+        }
+    }
 }
 
 impl Settings {

@@ -1,10 +1,11 @@
 //! Checking a training set, and putting it in the form that suits its problems.
 
 use super::columns::Moments;
+use super::examples::{Examples, Shape, Targets};
 use super::method::{self, Prepared};
 use super::model::widen;
 use super::ridge::Regularised;
-use super::shard::{Examples, Shape, Shard, Targets};
+use super::shard::Shard;
 use super::{Fit, Loss, Settings, dual, lagrangian};
 use crate::data::{AnyMatrix, Buffer, check_memory};
 use crate::error::{ensure, ensure_finite};

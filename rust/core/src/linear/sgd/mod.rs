@@ -1,7 +1,8 @@
 //! Stochastic gradient descent and the perceptron, one class against the rest.
 //!
-//! It minimises `mean of weight * loss(y f(x)) + l2 |w|^2 / 2 + l1 |w|_1` along scikit-learn's
-//! trajectory, and stops after `patience` epochs that fail to beat the best by `tol`.
+//! It minimises `mean of weight * loss(y f(x)) + l2 |w|^2 / 2 + l1 |w|_1` by Bottou's method, along
+//! scikit-learn's trajectory, and stops after `patience` epochs that fail to beat the best by
+//! `tol`.
 
 mod loss;
 mod rows;

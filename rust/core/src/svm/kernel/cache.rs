@@ -7,6 +7,7 @@ use super::gram::{TASK_ROWS, TILE_ROWS};
 use super::{Gram, Points};
 use crate::data::Buffer;
 use crate::float::Float;
+use crate::lists::keep_least;
 use crate::simd::tile::{panel_width, transpose};
 use crate::simd::vector::axpy;
 use crate::simd::{MAX_LANES, dispatch};
@@ -163,17 +164,5 @@ impl<'a, T: Float> Cache<'a, T> {
                 Ok(())
             },
         )
-    }
-}
-
-/// Keeps the `count` least items, in no particular order.
-pub(crate) fn keep_least<I>(
-    items: &mut Vec<I>,
-    count: usize,
-    order: impl FnMut(&I, &I) -> std::cmp::Ordering,
-) {
-    if count < items.len() {
-        items.select_nth_unstable_by(count, order);
-        items.truncate(count);
     }
 }

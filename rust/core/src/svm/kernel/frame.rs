@@ -10,6 +10,8 @@ use crate::simd::dispatch;
 use crate::simd::vector::dot;
 use crate::{Error, Result, parallel};
 
+/// A norm or a kernel value must be this far from overflow, to leave room for sums.
+pub(crate) const SUM_HEADROOM: f64 = 8.0;
 /// A stored value of a sparse row costs about this many columns of a dense one.
 const SPARSE_COST: f64 = 2.5;
 /// Beyond this many columns, and more columns than values, unused columns are numbered out.
@@ -95,8 +97,7 @@ impl Frame {
                 Ok(())
             },
         )?;
-        // The factor leaves room for sums of products.
-        if !half_norms.iter().all(|&norm| (norm * T::of(8.0)).f64().is_finite()) {
+        if !half_norms.iter().all(|&norm| (norm * T::of(SUM_HEADROOM)).f64().is_finite()) {
             x.check_finite()?;
             return Err(Error::Overflow("The squared norm of a row of X"));
         }

@@ -11,7 +11,7 @@ mod gram;
 mod panel;
 
 pub use cache::Cache;
-pub(crate) use cache::keep_least;
+pub(crate) use frame::SUM_HEADROOM;
 pub use frame::{Frame, Points};
 pub use gram::{Gram, Source};
 pub use panel::Panel;
@@ -21,6 +21,9 @@ use crate::error::{ensure, ensure_finite};
 use crate::monitor::Monitor;
 use crate::simd::tile::panel_width;
 use crate::{Result, parallel};
+
+/// The error allowed in a shared matrix, whose coefficients are not known yet.
+const SHARED_ACCURACY: f64 = 1e-12;
 
 /// A kernel function.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +52,11 @@ impl Kernel {
             Self::Polynomial { gamma, .. } | Self::Sigmoid { gamma, .. } => gamma.sqrt(),
             Self::Rbf { gamma } => (2.0 * std::f64::consts::LOG2_E).sqrt() * gamma.sqrt(),
         }
+    }
+
+    /// Whether shifting all the points alike leaves its values unchanged.
+    pub(crate) fn ignores_shift(self) -> bool {
+        matches!(self, Self::Rbf { .. })
     }
 
     /// A bound on the kernel's values between packed points with half norms up to `half_norm`.
@@ -90,8 +98,8 @@ pub fn matrix(
     check_memory(8.0 * n as f64 * stride as f64, || "the kernel matrix".into())?;
     let mut values = zeroed(n * stride);
     parallel::run(threads, (n * n) as f64, monitor, || {
-        let points = Frame::new(x, &rows, kernel, matches!(kernel, Kernel::Rbf { .. }))
-            .pack(x, &rows, 1e-12)?;
+        let points =
+            Frame::new(x, &rows, kernel, kernel.ignores_shift()).pack(x, &rows, SHARED_ACCURACY)?;
         Gram::new(Source::Points(&points), monitor).block(&rows, &mut values, stride)
     })?;
     (1..n).for_each(|i| values.copy_within(i * stride..i * stride + n, i * n));

@@ -8,6 +8,7 @@
 mod active;
 mod block;
 mod factor;
+mod method;
 mod momentum;
 mod pivot;
 mod working_set;
@@ -15,10 +16,11 @@ mod working_set;
 pub use block::Block;
 
 use self::active::{Extremes, State};
+use self::method::{MIN_CANDIDATES, Method};
 use self::momentum::Momentum;
 use self::working_set::WorkingSet;
 use super::Settings;
-use super::dual::{Dual, Pivoting, Solution, Variable};
+use super::dual::{Dual, Solution, Variable};
 use super::kernel::{Cache, Gram, Kernel, Source};
 use crate::Result;
 use crate::data::check_memory;
@@ -47,34 +49,12 @@ const MAX_WHOLE: usize = 448;
 /// The steps per variable before rounds are extrapolated, and the rounds between attempts.
 const MOMENTUM_STEPS: u64 = 3;
 const MOMENTUM_PERIOD: u64 = 3;
-/// SMO needs a few steps per variable on a well-conditioned problem. At a low rank pivoting is
-/// so cheap that it is tried sooner.
-const HEALTHY_STEPS: u64 = 30;
-/// The most free variables to pivot on; the block and the factor then take about 130 MB.
-const MAX_BASIS: usize = 2560;
-/// The fewest violators offered to the basis in a round.
-const MIN_CANDIDATES: usize = 192;
-/// The factor on the tolerance while pivoting.
-const PIVOT_REFINEMENT: f64 = 1e-6;
-/// Rounds of pivoting with no new best objective, before rounding is taken to be the limit.
-const MAX_IDLE_ROUNDS: u32 = 8;
+/// Bytes for each entry of a block: its own, and those of a triangular factor.
+const BLOCK_BYTES: f64 = 12.0;
 
 /// The fewest bytes with which a cache over `n` points can work.
 pub(crate) fn min_cache_bytes(n: usize) -> f64 {
     Cache::<f64>::row_bytes(n) * n.min(CACHED_SET + MAX_LANES) as f64
-}
-
-/// How a round solves its block.
-#[derive(Clone, Copy, PartialEq)]
-enum Method {
-    Smo,
-    /// Pivoting, with the best objective so far and the rounds since.
-    Pivot {
-        best: f64,
-        idle: u32,
-    },
-    /// SMO to the end, since pivoting failed or would be too large.
-    SmoOnly,
 }
 
 struct Solver<'a, 'g, T: Float> {
@@ -88,6 +68,8 @@ struct Solver<'a, 'g, T: Float> {
     momentum: Momentum,
     cache: Option<Cache<'g, T>>,
     method: Method,
+    /// The violation at which to stop; pivoting goes below the one asked for.
+    tol: f64,
     steps: u64,
 }
 
@@ -119,6 +101,7 @@ pub fn solve<T: Float>(
         momentum: Momentum::default(),
         cache: None,
         method: Method::Smo,
+        tol: settings.tol,
         steps: 0,
     };
     let status = solver.run()?;
@@ -156,8 +139,6 @@ fn violation(extremes: &[Extremes; 2]) -> f64 {
 
 impl<T: Float> Solver<'_, '_, T> {
     fn run(&mut self) -> Result<Status> {
-        let (mut tol, loosest) =
-            (self.settings.tol, self.settings.tol.max(Settings::default().tol * self.dual.unit));
         // LIBSVM's own ceiling, which bounds the time when the caller sets none.
         let ceiling = (100 * self.dual.points.len() as u64).max(10_000_000);
         let max_steps = self.settings.max_steps.unwrap_or(ceiling);
@@ -168,12 +149,9 @@ impl<T: Float> Solver<'_, '_, T> {
             let extremes = self.state.extremes();
             let gap = violation(&extremes);
             self.gram.monitor.check_and_report(gap)?;
-            if gap <= tol {
+            if gap <= self.tol {
                 if !self.state.is_shrunk() {
-                    // Residuals that are mostly rounding prove nothing.
-                    let unsure =
-                        self.is_pivoting() && self.objective_and_noise().1 > 30.0 * loosest;
-                    return Ok(if unsure { Status::Stalled } else { Status::Converged });
+                    return Ok(self.status_within_tol());
                 }
                 self.unshrink()?;
                 continue;
@@ -194,43 +172,13 @@ impl<T: Float> Solver<'_, '_, T> {
             }
 
             let is_whole = self.is_small() && !self.is_pivoting();
-            let aim = if is_whole { tol } else { tol.max(BLOCK_REDUCTION * gap) };
+            let aim = if is_whole { self.tol } else { self.tol.max(BLOCK_REDUCTION * gap) };
             let moved = self.round(&extremes, aim, max_steps - self.steps)?;
             if round % MOMENTUM_PERIOD == 0 && self.zigzags() {
                 self.momentum.extrapolate(&mut self.state, self.gram)?;
             }
-            match self.method {
-                Method::Smo
-                    if moved == 0
-                        || self.dual.pivoting == Pivoting::AtOnce
-                        || self.pivoting_is_cheaper(round) =>
-                {
-                    if T::SINGLE || self.dual.pivoting == Pivoting::Never {
-                        return Ok(Status::Stalled);
-                    }
-                    self.method = Method::Pivot { best: f64::INFINITY, idle: 0 };
-                    self.unshrink()?;
-                    self.set.members = self.free_variables().take(MAX_BASIS).collect();
-                }
-                Method::Pivot { best, idle } => {
-                    let (objective, noise) = self.objective_and_noise();
-                    ensure_finite(&[objective, noise], "The dual objective")?;
-                    let idle = if objective < best { 0 } else { idle + 1 };
-                    self.method = Method::Pivot { best: best.min(objective), idle };
-                    // Exact steps make a finer tolerance cheap, and a hard margin needs one. A
-                    // tolerance below the rounding in the residuals is met by reaching that.
-                    tol = (PIVOT_REFINEMENT * self.settings.tol).max(noise.min(loosest));
-                    if idle >= MAX_IDLE_ROUNDS && gap <= (100.0 * noise).max(self.settings.tol) {
-                        let sure = gap <= self.settings.tol && noise <= 30.0 * loosest;
-                        return Ok(if sure { Status::Converged } else { Status::Stalled });
-                    }
-                    if idle >= MAX_IDLE_ROUNDS || self.set.free(&self.state).len() > MAX_BASIS {
-                        (self.method, tol) = (Method::SmoOnly, self.settings.tol);
-                        self.active_set_changed();
-                    }
-                }
-                Method::SmoOnly if moved == 0 => return Ok(Status::Stalled),
-                Method::Smo | Method::SmoOnly => {}
+            if let Some(status) = self.review(round, gap, moved)? {
+                return Ok(status);
             }
         }
     }
@@ -247,10 +195,6 @@ impl<T: Float> Solver<'_, '_, T> {
             && self.dual.split == self.dual.points.len()
             && self.steps > MOMENTUM_STEPS * self.dual.points.len() as u64
             && self.free_variables().count() > MAX_SET
-    }
-
-    fn is_pivoting(&self) -> bool {
-        matches!(self.method, Method::Pivot { .. })
     }
 
     /// With a cache the inactive variables cost little, and shrinking would discard its rows.
@@ -306,43 +250,6 @@ impl<T: Float> Solver<'_, '_, T> {
 
     fn free_variables(&self) -> impl Iterator<Item = u32> {
         (0..self.state.len() as u32).filter(|&position| self.state.variable(position).is_free())
-    }
-
-    /// Whether SMO, past a healthy number of steps, has cost as much as pivoting is likely to.
-    fn pivoting_is_cheaper(&self, rounds: u64) -> bool {
-        let healthy = if self.gram.rank() < MIN_CANDIDATES as f64 {
-            HEALTHY_STEPS / 3
-        } else {
-            HEALTHY_STEPS
-        };
-        if self.steps < healthy * self.dual.points.len() as u64 || !rounds.is_multiple_of(8) {
-            return false;
-        }
-        let basis = (self.free_variables().count() as f64).min(self.gram.rank());
-        let (smo_ns, pivot_ns) = (
-            (100.0 + 0.6 * self.set.members.len() as f64) * self.steps as f64,
-            0.25 * basis.min(MAX_BASIS as f64).powi(3),
-        );
-        smo_ns > pivot_ns
-            && basis < 1.3 * MAX_BASIS as f64
-            && !matches!(self.gram.kernel(), Kernel::Sigmoid { .. })
-    }
-
-    /// The objective, and the size of the rounding error in a residual. Nothing may be shrunk.
-    fn objective_and_noise(&self) -> (f64, f64) {
-        let (mut objective, mut squares, mut largest, mut target) = (0.0, 0.0, 0.0_f64, 0.0_f64);
-        for position in 0..self.state.len() {
-            let (variable, id) = (self.state.variable(position as u32), self.state.ids[position]);
-            let own_target = self.dual.target[id as usize];
-            objective += self.dual.epsilon * variable.beta.abs()
-                - variable.beta * (own_target + self.state.residual[position]) / 2.0;
-            let diagonal = self.gram.diagonal_bound(self.state.points[position]);
-            squares += variable.beta * diagonal * variable.beta;
-            if variable.is_free() {
-                (largest, target) = (largest.max(diagonal), target.max(own_target.abs()));
-            }
-        }
-        (objective, 8.0 * f64::EPSILON * (largest.sqrt() * squares.sqrt() + target))
     }
 
     /// Solves one block to `tol`, and returns the number of variables that moved.
@@ -415,7 +322,7 @@ impl<T: Float> Solver<'_, '_, T> {
             return Ok(members);
         }
         block.stride = members.len().next_multiple_of(panel_width::<T>().max(MAX_LANES));
-        check_memory(12.0 * (block.stride * block.stride) as f64, || {
+        check_memory(BLOCK_BYTES * (block.stride * block.stride) as f64, || {
             "a block of the kernel".into()
         })?;
         block.kernel.reshape(members.len() * block.stride);

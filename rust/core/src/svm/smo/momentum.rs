@@ -35,8 +35,8 @@ impl Momentum {
     }
 }
 
-/// Searches on along the line from an earlier point. Its `beta` and `residual` become the
-/// direction and the kernel's product with it.
+/// Searches on along the line from an earlier point. `direction` and `image` arrive as its
+/// coefficients and residuals, and become the way from it and the kernel's product with that.
 fn advance<T: Float>(
     state: &mut State,
     gram: &mut Gram<T>,

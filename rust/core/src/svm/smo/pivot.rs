@@ -2,7 +2,8 @@
 //!
 //! It keeps a basis of free variables and the Cholesky factor of their kernel matrix. A Newton
 //! step goes to the minimum over the basis, dropping each variable that meets a bound on the way;
-//! then the worst violators enter. Conditioning does not affect the number of steps.
+//! then the worst violators enter. Conditioning does not affect the number of steps
+//! (Fine and Scheinberg, NIPS 2001). It stops on the KKT violation, as SMO does.
 //!
 //! The factored matrix is `K + offset [same group] + ridge I`. The offset has no effect along
 //! feasible directions but removes singularity along the others. The ridge is proximal: it turns a
@@ -13,8 +14,8 @@ use super::block::Block;
 use super::factor::Factor;
 use crate::Result;
 use crate::float::Float;
+use crate::lists::keep_least;
 use crate::monitor::Monitor;
-use crate::svm::kernel::keep_least;
 
 /// The ridge, relative to the diagonal: just above the rounding in a pivot.
 const RIDGE: f64 = 4e-15;

@@ -1,7 +1,7 @@
 //! Choosing the variables that a round works on.
 
 use super::active::{Extremes, State};
-use crate::svm::kernel::keep_least;
+use crate::lists::keep_least;
 
 /// Positions of the active variables in the current round, the newest first.
 #[derive(Default)]

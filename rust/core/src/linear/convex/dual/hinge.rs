@@ -2,21 +2,27 @@
 //!
 //! With `w = sum of beta_i x_i` and `c_i` a row's weight over the ridge, it maximises
 //! `sum of (y_i beta_i - epsilon |beta_i| - damping_i beta_i^2 / 2) - |w|^2 / 2`. The hinge bounds
-//! `|beta_i|` by `c_i`; the squared hinge has `damping_i = 1 / 2 c_i` instead.
+//! `|beta_i|` by `c_i`; the squared hinge has `damping_i = 1 / 2 c_i` instead. It stops on
+//! the duality gap over all the rows.
 
 use super::{Attempt, LOOKAHEAD};
 use crate::Result;
 use crate::data::Matrix;
 use crate::float::Float;
 use crate::linear::convex::Loss;
-use crate::linear::convex::ridge::Ridge;
-use crate::linear::convex::shard::Examples;
-use crate::optim::Stopping;
+use crate::linear::convex::examples::Examples;
+use crate::linear::convex::settings::Penalty;
+use crate::optim::{ROUNDING, Stopping};
 use crate::rng::Rng;
 use crate::simd::{Simd, dispatch};
 
 /// The work allowed, in visits to every row; it is renewed while the gap keeps closing fast.
 const MAX_PASSES: f64 = 80.0;
+/// The gap that earns the first renewal, and the factor by which it must fall for each later one.
+const RENEWAL_GAP: f64 = 1e-3;
+const RENEWAL_FACTOR: f64 = 30.0;
+/// The least work that a pass counts for, so that tiny active sets also use up the allowance.
+const MIN_PASS: f64 = 0.02;
 /// The gap on the active rows at which all rows are first checked, and how it falls after that.
 const FIRST_AIM: f64 = 0.02;
 const AIM_REDUCTION: f64 = 0.003;
@@ -116,11 +122,11 @@ pub(super) fn solve<X: Float>(
     examples: &Examples,
     x: &Matrix<X>,
     norms: &[f64],
-    ridge: Ridge,
+    penalty: Penalty,
     parameters: &mut [f64],
     stopping: Stopping,
 ) -> Result<Attempt> {
-    let constant = if examples.constant > 0.0 { ridge.weights / ridge.intercept } else { 0.0 };
+    let (ridge, constant) = (penalty.ridge, penalty.intercept_square());
     let coordinate = |i: usize| Coordinate {
         row: i as u32,
         target: examples.target(i),
@@ -140,12 +146,12 @@ pub(super) fn solve<X: Float>(
     let (mut primal, mut aim) = (f64::INFINITY, FIRST_AIM);
     let mut gap;
     let (mut level, mut slack) = (None, f64::INFINITY);
-    let (mut limit, mut gap_to_beat) = (MAX_PASSES.min(stopping.max_iter as f64), 1e-3);
+    let (mut limit, mut gap_to_beat) = (MAX_PASSES.min(stopping.max_iter as f64), RENEWAL_GAP);
     loop {
         // The gap seen along the way, on the active rows, says when to measure the real one.
         let mut totals = Totals::default();
         rng.shuffle(&mut all[..active]);
-        passes += (active as f64 / all.len() as f64).max(0.02);
+        passes += (active as f64 / all.len() as f64).max(MIN_PASS);
         active = dispatch!(|simd| solver.visit(simd, &mut all[..active], true, slack, &mut totals));
         examples.monitor.check()?;
         let penalty = |solver: &Solver<X>| {
@@ -166,9 +172,12 @@ pub(super) fn solve<X: Float>(
         (gap, level) = (totals.gap / primal.max(f64::MIN_POSITIVE), Some(primal));
         if passes >= limit && gap < gap_to_beat {
             (limit, gap_to_beat) =
-                ((passes + MAX_PASSES).min(stopping.max_iter as f64), gap / 30.0);
+                ((passes + MAX_PASSES).min(stopping.max_iter as f64), gap / RENEWAL_FACTOR);
         }
-        if gap <= stopping.goal || passes >= limit || !gap.is_finite() || (!improved && gap < 1e-13)
+        if gap <= stopping.goal
+            || passes >= limit
+            || !gap.is_finite()
+            || (!improved && gap < ROUNDING)
         {
             break;
         }

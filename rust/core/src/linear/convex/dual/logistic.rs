@@ -2,16 +2,18 @@
 //!
 //! Each row has a distribution `p_i` over the classes, and `c_i` is its weight over the ridge.
 //! With `W = sum of c_i x_i (y_i - p_i)'`, it maximises `sum of c_i entropy(p_i) - |W|^2 / 2`.
-//! The duality gap is `sum of c_i KL(p_i, softmax(scores_i))`.
+//! The duality gap is `sum of c_i KL(p_i, softmax(scores_i))`, and it stops on that.
 //!
 //! A free intercept adds the constraint `s = sum of c_i (y_i - p_i) = 0`. It is met by the method
 //! of multipliers: the intercept is penalised about a centre, which moves to it after each pass.
+//! The gap then includes an estimate of what meeting the constraint would cost.
 
 use super::{Attempt, LOOKAHEAD};
 use crate::data::{Buffer, Matrix};
 use crate::float::Float;
+use crate::linear::convex::examples::Examples;
 use crate::linear::convex::ridge::Ridge;
-use crate::linear::convex::shard::Examples;
+use crate::linear::convex::settings::Penalty;
 use crate::optim::{Stopping, vectors};
 use crate::rng::Rng;
 use crate::simd::math::exp_negative;
@@ -31,7 +33,9 @@ const FIRST_PASSES: usize = 2;
 const MAX_UNCHECKED: usize = 6;
 /// Every class but the label starts at this logit, which is as good as no probability.
 const START_LOGIT: f64 = -60.0;
-/// Newton steps on a row end once no logit that matters moves by more than this.
+/// A step may lift a logit this far above the largest; the model is poor beyond.
+const MAX_LOGIT: f64 = 1.0;
+/// Newton steps on a row end once no logit moves by more than this.
 const LOGIT_TOLERANCE: f64 = 0.3;
 const MAX_NEWTON_STEPS: usize = 12;
 /// Rows between checks for an interruption, and in a task.
@@ -48,15 +52,11 @@ pub(super) fn suits(examples: &Examples, norms: &[f64], ridge: Ridge) -> bool {
 }
 
 /// Sets `p` to the softmax of `logits`, shifted here so that the largest is zero, and returns
-/// that shift and the sum of the exponentials. Lanes past the classes get zero.
+/// the sum of the exponentials. Lanes past the classes get zero.
 #[inline(always)]
-fn softmax<S: Simd>(simd: S, classes: usize, logits: &mut [f64], p: &mut [f64]) -> (f64, f64) {
+fn softmax<S: Simd>(simd: S, classes: usize, logits: &mut [f64], p: &mut [f64]) -> f64 {
     let (starts, index) = ((0..classes).step_by(lanes_at::<f64, _>(simd)), iota::<f64, _>(simd));
-    let (mut top, mut sum) = (splat(simd, f64::NEG_INFINITY), splat(simd, 0.0_f64));
-    for at in starts.clone() {
-        top = index.simd_lt((classes - at) as f64).select(top.max(load(simd, logits, at)), top);
-    }
-    let top = top.reduce_max();
+    let (top, mut sum) = (vector::max_of(simd, logits, classes), splat(simd, 0.0_f64));
     for at in starts.clone() {
         let (real, shifted) = (index.simd_lt((classes - at) as f64), load(simd, logits, at) - top);
         let exp = real.select(exp_negative::<f64, _>(simd, shifted), splat(simd, 0.0_f64));
@@ -68,7 +68,7 @@ fn softmax<S: Simd>(simd: S, classes: usize, logits: &mut [f64], p: &mut [f64]) 
     for at in starts {
         store(simd, load(simd, p, at) * (1.0 / sum), p, at);
     }
-    (top, sum)
+    sum
 }
 
 /// A row's lines, each with a value for every class. With one score, class 0 scores zero.
@@ -131,7 +131,7 @@ impl Lines {
                 let (step, logit) = ((slope - level) * ease, load(simd, &self.logits, at));
                 let real = iota::<f64, _>(simd).simd_lt((self.classes - at) as f64);
                 largest = real.select(largest.max(step.abs()), largest);
-                store(simd, (logit + step).min(1.0), &mut self.logits, at);
+                store(simd, (logit + step).min(MAX_LOGIT), &mut self.logits, at);
             }
             softmax(simd, self.classes, &mut self.logits, &mut self.after);
             if largest.reduce_max() <= LOGIT_TOLERANCE {
@@ -219,24 +219,30 @@ impl<X: Float> Solver<'_, X> {
     /// The objective in the units of the dual, and the duality gap.
     fn measure(&self, parameters: &[f64], free_intercept: bool) -> Result<(f64, f64)> {
         let blocks = parallel::map(parallel::ranges(self.norms.len(), BLOCK_ROWS), |rows| {
-            let (mut lines, mut sums) = (Lines::new(self.classes), [0.0; 4]);
+            let (mut lines, mut sums) = (Lines::new(self.classes), [0.0; 3]);
+            let mut by_class = vec![0.0; self.classes];
             dispatch!(|simd| for i in rows.filter(|&i| self.cost(i) > 0.0) {
                 lines.load(simd, (self.x, i), parameters, &self.logits[self.line(i)]);
                 let Lines { scores, logits, before: p, after, .. } = &mut lines;
-                let (_, total) = softmax(simd, self.classes, scores, after);
+                let total = softmax(simd, self.classes, scores, after);
                 let largest = p.iter().fold(0.0, |most, &p| if p > most { p } else { most });
                 let divergence = vector::dot(simd, p, logits) - vector::dot(simd, p, scores)
                     + (total * largest).ln();
-                let curvature = 1.0 - vector::dot(simd, p, p);
+                let mut curvature = 0.0;
+                for (sum, &p) in by_class.iter_mut().zip(p.iter()) {
+                    curvature += p - p * p;
+                    *sum += self.cost(i) * (p - p * p);
+                }
                 let loss = total.ln() - scores[self.label(i)];
-                let terms = [loss, divergence.abs(), curvature, curvature * self.norms[i]];
-                (0..4).for_each(|k| sums[k] += self.cost(i) * terms[k]);
+                // A divergence below the rounding in the logarithm proves nothing.
+                let terms = [loss, divergence.abs() + f64::EPSILON, curvature * self.norms[i]];
+                (0..3).for_each(|k| sums[k] += self.cost(i) * terms[k]);
             });
-            self.examples.monitor.check().map(|()| sums)
+            self.examples.monitor.check().map(|()| (sums, by_class))
         });
         let blocks = blocks.into_iter().collect::<Result<Vec<_>>>()?;
-        let [loss, gap, curvature, norms] =
-            [0, 1, 2, 3].map(|k| blocks.iter().map(|b| b[k]).sum::<f64>());
+        let [loss, gap, norms] = [0, 1, 2].map(|k| blocks.iter().map(|b| b.0[k]).sum::<f64>());
+        let by_class = |class: usize| blocks.iter().map(|b| b.1[class]).sum::<f64>();
         let (w, s) = (&parameters[..parameters.len() - self.imbalance.len()], &self.imbalance);
         let (value, squares) = (loss + vectors::dot(w, w) / 2.0, vectors::dot(s, s));
         if !free_intercept {
@@ -244,7 +250,9 @@ impl<X: Float> Solver<'_, X> {
         }
         // Shifting every row's logits alike would make `s` zero. To second order that moves `W`
         // by at most `|s|` times a row's norm, and the distributions by `s` over their curvature.
-        let shift = (self.classes * self.classes) as f64 * squares / curvature;
+        let classes = (0..self.classes).map(|class| (s[class.min(s.len() - 1)], by_class(class)));
+        let (shift, curvature) =
+            classes.fold((0.0, 0.0), |(shift, sum), (s, own)| (shift + s * s / own, sum + own));
         Ok((value, (gap.sqrt() + shift.sqrt()).powi(2) + squares * norms / curvature))
     }
 }
@@ -254,21 +262,19 @@ pub(super) fn solve<X: Float>(
     examples: &Examples,
     x: &Matrix<X>,
     norms: &[f64],
-    ridge: Ridge,
+    penalty: Penalty,
     parameters: &mut [f64],
     stopping: Stopping,
 ) -> Result<Attempt> {
-    let (shape, free_intercept) =
-        (examples.shape(), examples.constant > 0.0 && ridge.intercept == 0.0);
+    let (shape, ridge, free_intercept) =
+        (examples.shape(), penalty.ridge, penalty.has_free_intercept());
     let (classes, width) = (shape.outputs.max(2), shape.width());
     let mut order: Vec<u32> =
         (0..shape.rows as u32).filter(|&i| examples.weight(i as usize) > 0.0).collect();
     let constant = if free_intercept {
         INTERCEPT_SHARE * (0..shape.rows).map(|i| examples.weight(i) * norms[i]).sum::<f64>()
-    } else if examples.constant > 0.0 {
-        ridge.weights / ridge.intercept
     } else {
-        0.0
+        penalty.intercept_square()
     };
     let mut logits = Buffer::zeroed(shape.rows * classes.next_multiple_of(SKINNY_LANES));
     logits.fill(START_LOGIT);
@@ -309,9 +315,12 @@ pub(super) fn solve<X: Float>(
         if gap <= stopping.goal || passes == stopping.max_iter || !is_fast {
             return Ok(Attempt { value, gap, passes });
         }
-        let needed = ((stopping.goal / gap).ln() / rate.ln()).ceil() as usize;
-        planned =
-            needed.clamp(1, passes.min(MAX_UNCHECKED)).max(if rate < 1.0 { 1 } else { passes });
+        planned = if rate < 1.0 {
+            let needed = ((stopping.goal / gap).ln() / rate.ln()).ceil() as usize;
+            needed.clamp(1, passes.min(MAX_UNCHECKED))
+        } else {
+            passes
+        };
         previous = gap;
     }
 }

@@ -8,14 +8,16 @@ mod hinge;
 mod logistic;
 
 use super::Loss;
+use super::examples::Examples;
 use super::settings::Penalty;
-use super::shard::Examples;
 use crate::Result;
 use crate::data::with_matrix;
 use crate::optim::Stopping;
 
 /// Rows prefetched ahead.
 const LOOKAHEAD: usize = 2;
+/// With fewer passes allowed, the primal gets further.
+const MIN_PASSES: usize = 8;
 
 /// How far a dual solver got.
 pub(super) struct Attempt {
@@ -39,16 +41,18 @@ pub(super) fn solve(
     parameters: &mut [f64],
     stopping: Stopping,
 ) -> Result<Option<Attempt>> {
-    let Penalty { ridge, constant, .. } = penalty;
-    let free_intercept = constant > 0.0 && ridge.intercept == 0.0;
     let is_hinge = matches!(examples.loss, Loss::Hinge | Loss::SquaredHinge);
-    let suits = if is_hinge { !free_intercept } else { logistic::suits(examples, norms, ridge) };
-    if !suits || stopping.max_iter == 0 {
+    let suits = if is_hinge {
+        !penalty.has_free_intercept()
+    } else {
+        logistic::suits(examples, norms, penalty.ridge)
+    };
+    if !suits || stopping.max_iter < MIN_PASSES {
         return Ok(None);
     }
     parameters.fill(0.0);
     with_matrix!(examples.x, |x| {
         let solve = if is_hinge { hinge::solve } else { logistic::solve };
-        solve(examples, x, norms, ridge, parameters, stopping).map(Some)
+        solve(examples, x, norms, penalty, parameters, stopping).map(Some)
     })
 }

@@ -3,6 +3,7 @@
 use super::model::Curvature;
 use crate::data::{Matrix, Row};
 use crate::float::Float;
+use crate::linalg::TINY;
 use crate::monitor::Monitor;
 use crate::simd::dispatch;
 use crate::simd::skinny::SKINNY_LANES;
@@ -132,6 +133,10 @@ impl<X: Float> Curvature for ColumnCurvature<'_, X> {
         SWEEPS
     }
 
+    fn solves_in_a_row(&self) -> usize {
+        1
+    }
+
     /// Conjugate gradients with the diagonal as preconditioner.
     fn solve(
         &mut self,
@@ -144,7 +149,7 @@ impl<X: Float> Curvature for ColumnCurvature<'_, X> {
         let inverse: Vec<f64> = face
             .iter()
             .zip(ridge)
-            .map(|(&k, ridge)| 1.0 / (self.diagonal[k] + ridge).max(1e-300))
+            .map(|(&k, ridge)| 1.0 / (self.diagonal[k] + ridge).max(TINY))
             .collect();
         let norm = |residual: &[f64]| {
             residual.iter().zip(&inverse).map(|(r, inverse)| r * inverse * r).sum::<f64>()

@@ -2,11 +2,14 @@
 
 use super::model::Curvature;
 use crate::Result;
-use crate::linalg::Cholesky;
+use crate::linalg::{Cholesky, TINY};
 use crate::linear::convex::plan::factor_ns;
 use crate::monitor::Monitor;
 use crate::simd::dispatch;
 use crate::simd::vector::axpy;
+
+/// Each exact solve in a row drops at least one coordinate, and more than this rarely help.
+const MAX_SOLVES: usize = 4;
 
 pub(super) struct DenseCurvature {
     matrix: Vec<f64>,
@@ -49,6 +52,10 @@ impl Curvature for DenseCurvature {
         2 + (factor_ns(face as f64) / sweep_ns) as usize
     }
 
+    fn solves_in_a_row(&self) -> usize {
+        MAX_SOLVES
+    }
+
     fn solve(
         &mut self,
         face: &[usize],
@@ -60,7 +67,7 @@ impl Curvature for DenseCurvature {
         if !face.is_empty() {
             let mut matrix = submatrix(&self.matrix, face);
             let diagonal = matrix.iter_mut().step_by(face.len() + 1);
-            diagonal.zip(ridge).for_each(|(value, ridge)| *value = (*value + ridge).max(1e-300));
+            diagonal.zip(ridge).for_each(|(value, ridge)| *value = (*value + ridge).max(TINY));
             Cholesky::new(matrix, face.len(), 1e-13)?.solve(&mut b);
         }
         Ok(b)

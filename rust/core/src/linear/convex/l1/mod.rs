@@ -1,5 +1,7 @@
 //! L1 and elastic-net penalties, by proximal Newton steps on a growing working set.
 //!
+//! It minimises `mean loss + ridge |w|^2 / 2 + lasso |w|_1`.
+//!
 //! Each iteration takes the non-zero coordinates and the worst violators of the optimality
 //! conditions, minimises a quadratic model over them, and searches along the result (Lee, Sun and
 //! Saunders, 2014). It stops on the decrease that the model predicts, once no violator is left out.
@@ -15,13 +17,16 @@ use self::dense::DenseCurvature;
 use self::model::{Coordinate, Curvature, Model};
 use super::columns::{Basis, Moments};
 use super::curvature::{Coupling, Sketch, laplacian};
-use super::ridge::{Observer, Ridge};
+use super::plan::{FREE_NS, NEARLY_ALL};
+use super::ridge::Observer;
+use super::settings::Penalty;
 use super::shard::{Rows, Shard};
-use crate::Result;
 use crate::data::{AnyMatrix, Buffer, with_matrix};
 use crate::error::ensure_finite;
 use crate::monitor::Status;
+use crate::optim::gap::{PIECEWISE_SAFETY, SUSPICION_DISCOUNT};
 use crate::optim::{Caution, Outcome, ROUNDING, Stopping};
+use crate::{Result, parallel};
 
 /// Violators admitted in an iteration: as many as there are non-zeros, and at least this many.
 const MIN_ADMITTED: usize = 100;
@@ -36,10 +41,48 @@ const TYPICAL_SWEEPS: f64 = 10.0;
 /// Iterations in a row that improve neither the value nor the gap.
 const MAX_IDLE: usize = 3;
 const MAX_HALVINGS: usize = 50;
+/// The ratios of the actual decrease to the predicted one that show a poor model.
+const RASH: f64 = 0.6;
+const TIMID: f64 = 1.1;
+/// The factor on the effort after any other iteration.
+const EFFORT_GROWTH: f64 = 1.15;
+/// The factors by which the gap may exceed the predicted decrease: with the exact Hessian as a
+/// matrix, with any other, and for violators outside the working set.
+const EXACT_SAFETY: f64 = 4.0;
+const INEXACT_SAFETY: f64 = 10.0;
+const LEFT_OUT_SAFETY: f64 = 1e3;
 
 /// The size of the least subgradient along a coordinate; negative if it rests firmly at zero.
 fn violation(value: f64, slope: f64, lasso: f64) -> f64 {
     if value == 0.0 { slope.abs() - lasso } else { (slope + lasso.copysign(value)).abs() }
+}
+
+/// How hard an iteration tries, as the ones before it advise.
+#[derive(Clone, Copy)]
+struct Tactics {
+    /// The factor on the rows that a Hessian may sample, and on the cost of doing without one.
+    effort: f64,
+    caution: Caution,
+}
+
+impl Tactics {
+    const START: Self = Self { effort: 1.0, caution: Caution::START };
+
+    /// After a step of this `length` gained `agreement` times the predicted decrease. `complete`
+    /// says that the working set held every violator.
+    fn after(self, agreement: f64, length: f64, complete: bool) -> Self {
+        // A model that promised too much needs more rows; one that promised too little, less
+        // caution.
+        let growth = if agreement < RASH { 2.0 } else { EFFORT_GROWTH };
+        Self {
+            effort: if complete { growth * self.effort } else { self.effort },
+            caution: if agreement > TIMID {
+                self.caution.after(1.0).after(1.0)
+            } else {
+                self.caution.after(length)
+            },
+        }
+    }
 }
 
 /// A working set, and what the violations of the optimality conditions suggest.
@@ -57,9 +100,7 @@ struct Selection {
 pub(super) struct Lasso<'a> {
     pub shard: Shard<'a>,
     pub moments: &'a Moments,
-    pub ridge: Ridge,
-    /// The factors on `|w|_1` and `|b|`.
-    pub lasso: Ridge,
+    pub penalty: Penalty,
     /// The transpose of `X`, made when first needed.
     pub transpose: &'a OnceLock<AnyMatrix<'static>>,
     pub observer: Observer<'a>,
@@ -74,9 +115,9 @@ impl Lasso<'_> {
             values.iter().filter(|&&value| value != 0.0).map(|value| value.abs()).sum::<f64>()
         };
         let value = sums.loss
-            + self.ridge.apply(x, gradient, width)
-            + self.lasso.weights * norm(w)
-            + self.lasso.intercept * norm(b);
+            + self.penalty.ridge.apply(x, gradient, width)
+            + self.penalty.lasso.weights * norm(w)
+            + self.penalty.lasso.intercept * norm(b);
         Ok((value, sums.curvature / (self.shard.shape.outputs.max(2) - 1) as f64))
     }
 
@@ -86,7 +127,7 @@ impl Lasso<'_> {
         let (mut set, mut violators, mut suspected, mut imbalance) =
             (Vec::new(), Vec::new(), 0.0, 0.0_f64);
         for j in (0..=d).filter(|&j| basis.square[j] > 0.0) {
-            let lasso = self.lasso.of(j, d);
+            let lasso = self.penalty.lasso.of(j, d);
             for c in 0..classes {
                 let (value, slope) = (
                     x[j * width + c],
@@ -130,7 +171,7 @@ impl Lasso<'_> {
         let (grams, row_ns) = (coupling.count(shape.outputs) as f64, shape.gram_row_ns(size));
         let all_rows = grams * shape.rows as f64;
         let rows = (effort * (grams * ROWS_PER_COLUMN * size as f64).max(shape.pass_ns() / row_ns))
-            .max(4e5 / row_ns)
+            .max(FREE_NS / row_ns)
             .min(all_rows);
         // Columns in the working set tend to be the fuller ones.
         let column_len = (8.0 * shape.stored as f64 / shape.columns as f64).min(shape.rows as f64);
@@ -139,7 +180,7 @@ impl Lasso<'_> {
         if size * shape.outputs > MAX_DENSE_ORDER || rows * row_ns > by_columns_ns.max(1e6) {
             return Ok(None);
         }
-        let exact = 1.5 * rows >= all_rows;
+        let exact = NEARLY_ALL * rows >= all_rows;
         let sketch = Sketch { coupling, rows: if exact { f64::INFINITY } else { rows } };
         let mut hessian = self.shard.sketch(x, basis, sketch, Some(&columns))?;
         if shape.outputs > 1 {
@@ -169,17 +210,20 @@ impl Lasso<'_> {
         (x, gradient): (&[f64], &[f64]),
         set: &[(usize, usize)],
         basis: &Basis,
-        (curvature, effort, enough, caution): (f64, f64, f64, Caution),
+        (curvature, enough): (f64, f64),
+        Tactics { effort, caution }: Tactics,
     ) -> Result<(Vec<f64>, f64, f64)> {
         let (d, width, monitor) =
             (self.shard.shape.columns, self.shard.shape.width(), self.shard.examples.monitor);
         let dense = self.dense(x, set, basis, effort)?;
         // Only the matrix is built in centred coordinates.
-        let (centred, safety) =
-            (dense.is_some(), if matches!(dense, Some((_, true))) { 4.0 } else { 10.0 });
+        let (centred, safety) = (
+            dense.is_some(),
+            if matches!(dense, Some((_, true))) { EXACT_SAFETY } else { INEXACT_SAFETY },
+        );
         let shear = |j: usize| if centred { basis.shear[j] } else { 0.0 };
         let coordinate = |&(j, c): &(usize, usize)| {
-            let (value, lasso) = (x[j * width + c], self.lasso.of(j, d));
+            let (value, lasso) = (x[j * width + c], self.penalty.lasso.of(j, d));
             let gradient = gradient[j * width + c] - shear(j) * gradient[d * width + c];
             let stiffness =
                 WARINESS * caution.0 * basis.reach[j] * violation(value, gradient, lasso).max(0.0);
@@ -188,7 +232,7 @@ impl Lasso<'_> {
                 start: value,
                 value,
                 gradient,
-                ridge: self.ridge.of(j, d) + stiffness + floor,
+                ridge: self.penalty.ridge.of(j, d) + stiffness + floor,
                 lasso,
             }
         };
@@ -199,13 +243,9 @@ impl Lasso<'_> {
         let predicted = if let Some((mut dense, _)) = dense {
             minimize(&mut dense)?
         } else {
-            if self.transpose.get().is_none() {
-                // Built outside the lock, since a thread that waits in a pool runs other tasks.
-                let transpose = self.shard.examples.x.transpose()?;
-                self.transpose.get_or_init(|| transpose);
-            }
-            let (rows, transpose) =
-                (self.row_curvatures(x)?, self.transpose.get().expect("just set"));
+            let transpose =
+                parallel::get_or_build(self.transpose, || self.shard.examples.x.transpose())?;
+            let rows = self.row_curvatures(x)?;
             with_matrix!(transpose, |columns| minimize(&mut ColumnCurvature::new(
                 columns, set, rows
             )))?
@@ -222,13 +262,13 @@ impl Lasso<'_> {
     pub fn minimize(&mut self, x: &mut Buffer<f64>, stopping: Stopping) -> Result<Outcome> {
         let (d, constant) = (self.shard.shape.columns, self.shard.examples.constant);
         // Centring moves only the intercept, so the penalty allows it only if that is free.
-        let free_intercept =
-            constant > 0.0 && self.lasso.intercept == 0.0 && self.ridge.intercept == 0.0;
-        let basis = Basis::new(self.moments, constant, |j| self.ridge.of(j, d), free_intercept);
+        let free_intercept = self.penalty.has_free_intercept();
+        let basis =
+            Basis::new(self.moments, constant, |j| self.penalty.ridge.of(j, d), free_intercept);
         let [mut gradient, mut next, mut next_gradient] = [(); 3].map(|()| Buffer::zeroed(x.len()));
         let (mut value, mut curvature) = self.evaluate(x, &mut gradient)?;
         ensure_finite(&[value], "The objective")?;
-        let (mut iterations, mut effort, mut caution) = (0, 1.0, Caution::START);
+        let (mut iterations, mut tactics) = (0, Tactics::START);
         let (mut idle, mut least_gap) = (0, f64::INFINITY);
         loop {
             let Selection { set, suspected, left_out, imbalance } =
@@ -237,14 +277,17 @@ impl Lasso<'_> {
                 (x, &gradient),
                 &set,
                 &basis,
-                (curvature, effort, stopping.goal * value, caution),
+                (curvature, stopping.goal * value),
+                tactics,
             )?;
             ensure_finite(&step, "The Newton step")?;
-            let gap = (safety * predicted + 1e3 * left_out).max(suspected / 8.0) / value;
+            let gap = (safety * predicted + LEFT_OUT_SAFETY * left_out)
+                .max(suspected / SUSPICION_DISCOUNT)
+                / value;
             // With a Hessian that jumps, the decrement counts only if the penalty is in balance
             // too.
             let gap = if stopping.piecewise {
-                gap.max(imbalance.powi(2).min(1e7 * predicted / value))
+                gap.max(imbalance.powi(2).min(PIECEWISE_SAFETY * predicted / value))
             } else {
                 gap
             };
@@ -283,17 +326,7 @@ impl Lasso<'_> {
             if idle >= MAX_IDLE {
                 return end(value, gap, iterations, Status::Stalled);
             }
-            // A model that promised too much needs more rows; one that promised too little, less
-            // caution.
-            effort *= if left_out > 0.0 {
-                1.0
-            } else if agreement < 0.6 {
-                2.0
-            } else {
-                1.15
-            };
-            caution =
-                if agreement > 1.1 { caution.after(1.0).after(1.0) } else { caution.after(length) };
+            tactics = tactics.after(agreement, length, left_out == 0.0);
         }
     }
 }

@@ -8,6 +8,8 @@ use crate::monitor::Monitor;
 
 /// The most rounds of descent and Newton step.
 const MAX_ROUNDS: usize = 200;
+/// Rounds in a row that a sign may cut short, when the whole decrease is wanted.
+const MAX_BLOCKED: usize = 8;
 /// A gain below this share of the decrease is not worth pursuing.
 const NEGLIGIBLE_GAIN: f64 = 0.1;
 
@@ -21,6 +23,8 @@ pub(super) trait Curvature {
     fn advance(&mut self, k: usize, change: f64);
     /// The sweeps that cost about as much as [`Self::solve`] on this many coordinates.
     fn sweeps_per_solve(&self, face: usize) -> usize;
+    /// The most solves that are worth making without a sweep between.
+    fn solves_in_a_row(&self) -> usize;
     /// Solves `(Hessian + diag(ridge)) x = b` on the coordinates `face`, exactly or nearly. It may
     /// give up if the decrease seems to be below `negligible`.
     fn solve(
@@ -149,14 +153,21 @@ impl Model<'_> {
             }
             let mut whole = true;
             if !quick || total + gained <= enough {
-                let decrease;
-                (decrease, whole) =
-                    self.newton(&self.face(&order), if quick { enough } else { 0.0 })?;
-                gained += decrease;
+                // A sweep would pull back a coordinate that the step has just stopped at zero, so
+                // the step is first taken again without it.
+                for _ in 0..self.curvature.solves_in_a_row() {
+                    let decrease;
+                    (decrease, whole) =
+                        self.newton(&self.face(&order), if quick { enough } else { 0.0 })?;
+                    gained += decrease;
+                    if whole {
+                        break;
+                    }
+                }
             }
             total += gained;
             blocked = if whole { 0 } else { blocked + 1 };
-            let settled = whole || blocked > if total <= enough { 8 } else { 1 };
+            let settled = whole || blocked > if total <= enough { MAX_BLOCKED } else { 1 };
             if (gained <= NEGLIGIBLE_GAIN * total && settled)
                 || (quick && (total > enough || whole))
                 || !total.is_finite()
