@@ -108,6 +108,16 @@ def test_a_few_iterations_on_wide_data_come_close(max_iter):
     assert objective.value(objective.point(few)) < 1.05 * objective.value(objective.point(full))
 
 
+@pytest.mark.parametrize("l1_ratio", [0.5, 1.0])
+@pytest.mark.parametrize("signal", [1, 20])
+def test_weak_l1_with_many_classes(l1_ratio, signal):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 30)) + 5 * rng.normal(size=(600, 1))
+    y = (signal * X @ rng.normal(size=(30, 12)) / 28 + rng.gumbel(size=(600, 12))).argmax(axis=1)
+    y[:12] = range(12)
+    assert_certified(LogisticRegression(C=1000, l1_ratio=l1_ratio), X, y)
+
+
 def test_l1_on_nearly_separable_collinear_columns():
     X, y = (part[114:] for part in load_breast_cancer(return_X_y=True))
     model = LogisticRegression(C=1e4, l1_ratio=1).fit(X, y)

@@ -5,7 +5,8 @@ use linclf_core::data::AnyMatrix;
 use linclf_core::linear::convex::Loss;
 use linclf_core::linear::convex::columns::{Basis, Moments};
 use linclf_core::linear::convex::curvature::{Coupling, Sketch};
-use linclf_core::linear::convex::shard::{Examples, Rows, Shard, Targets};
+use linclf_core::linear::convex::examples::{Examples, Targets};
+use linclf_core::linear::convex::shard::{Rows, Shard};
 use linclf_core::linear::sgd;
 use linclf_core::monitor::Monitor;
 

@@ -11,6 +11,8 @@ pub const PIECEWISE_SAFETY: f64 = 1e7;
 /// Smaller factors do once the recent steps have also gained little.
 const SAMPLED_STALL_SAFETY: f64 = 5.0;
 const BLOCKS_STALL_SAFETY: f64 = 3.0;
+/// Progress comes in fits and starts where the penalty is too weak to bound anything.
+const UNBOUNDED_STALL_SAFETY: f64 = 15.0;
 /// Past this many steps convergence is sublinear, and those factors grow with the count.
 const LONG_RUN: f64 = 150.0;
 /// The recent steps are the last of this many equal parts, and at least this many.
@@ -46,12 +48,16 @@ pub(super) fn estimate(
         .checked_sub(window + 1)
         .map_or(f64::INFINITY, |k| values[k] - values[values.len() - 1]);
     let progress = predicted.max(recent) * (values.len() as f64 / LONG_RUN).max(1.0);
+    let is_unbounded = bounds.at_most > values[values.len() - 1];
     let estimate = match refresh.fidelity {
         Fidelity::Exact | Fidelity::Sampled | Fidelity::Blocks if piecewise => {
             PIECEWISE_SAFETY * predicted
         }
         Fidelity::Exact => EXACT_SAFETY * predicted,
         Fidelity::Sampled => (SAMPLED_SAFETY * predicted).min(SAMPLED_STALL_SAFETY * progress),
+        Fidelity::Blocks if is_unbounded => {
+            (PARTIAL_SAFETY * predicted).min(UNBOUNDED_STALL_SAFETY * progress)
+        }
         Fidelity::Blocks => (PARTIAL_SAFETY * predicted).min(BLOCKS_STALL_SAFETY * progress),
         Fidelity::Diagonal if refresh.can_improve => f64::INFINITY,
         Fidelity::Diagonal => PARTIAL_SAFETY * progress,

@@ -178,11 +178,12 @@ pub fn minimize(
         if refresh.is_new && refresh.fidelity >= Fidelity::Sampled {
             history.clear();
         }
-        let (mut evaluations, mut misled) = (0.0, false);
+        let (mut evaluations, mut misled, mut stiffened) = (0.0, false, caution.0 > 0.0);
         for step in 0..refresh.steps {
             // A Hessian that has begun to mislead is replaced as soon as it has paid for itself.
             if misled && refresh.fidelity >= Fidelity::Sampled && evaluations >= refresh.cost {
                 (refresh, evaluations) = (objective.refresh(x, &gradient, caution, false)?, 0.0);
+                stiffened = true;
                 history.clear();
             }
             let fidelity = refresh.fidelity;
@@ -200,7 +201,15 @@ pub fn minimize(
             } else {
                 GapBounds { at_most: scale, suspected: 0.0 }
             };
-            gap = gap::estimate(refresh, predicted, &values, bounds, stopping.piecewise) / scale;
+            let trusted = if evaluations == 0.0 { fidelity } else { fidelity.stale() };
+            let standing = Refresh { fidelity: trusted, ..refresh };
+            gap = gap::estimate(standing, predicted, &values, bounds, stopping.piecewise) / scale;
+            // Where the penalty bounds nothing, caution can hide a long, flat valley.
+            let may_hide = stiffened && fidelity > Fidelity::Diagonal && bounds.at_most > scale;
+            if gap <= stopping.goal && may_hide && !stopping.piecewise {
+                caution = Caution(0.0);
+                continue 'iterations;
+            }
             if gap <= stopping.goal || value <= stopping.low_enough {
                 if step == 0
                     && fidelity == Fidelity::Exact

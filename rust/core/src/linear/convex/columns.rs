@@ -229,6 +229,8 @@ fn typical_squares<X: Float>(x: &Matrix<X>, origin: &[f64], sample: &[usize]) ->
 pub struct Basis {
     /// The column that the others are centred against.
     pub pivot: usize,
+    /// Whether any column stands out enough for that.
+    pub is_centred: bool,
     /// How much of it each column loses; zero for the pivot.
     pub shear: Vec<f64>,
     /// The mean square of each new column.
@@ -286,7 +288,7 @@ impl Basis {
                 }
             })
             .collect();
-        Self { pivot, shear, square, typical, reach, ridge }
+        Self { pivot, is_centred: centred, shear, square, typical, reach, ridge }
     }
 
     /// Calls `f(j, gradient)` with each line of a gradient as it is in the new coordinates, and

@@ -174,7 +174,7 @@ impl<R: Rows> Objective for Regularised<'_, R> {
         let (ridge, d) = (self.ridge, self.shape.columns);
         // A function that is m-strongly convex lies within |g|^2 / 2m of its minimum.
         let [bounded, typical] = basis.weighted_squares(gradient, width, |j| {
-            if j == basis.pivot {
+            if basis.is_centred && j == basis.pivot {
                 return [0.0; 2];
             }
             [1.0 / ridge.of(j, d), basis.typical_inverse(j, curvature)]
@@ -186,7 +186,7 @@ impl<R: Rows> Objective for Regularised<'_, R> {
             let own = self.sums.by_class.get(class).map_or(curvature, |own| own.min(curvature));
             slope * basis.typical_inverse(basis.pivot, own) * slope
         });
-        let along_pivot: f64 = along_pivot.sum();
+        let along_pivot: f64 = if basis.is_centred { along_pivot.sum() } else { 0.0 };
         // The curvature may lie on a few rows, whose mean is a row's length from the centre. The
         // weights can then stand in for a free intercept, held back by the penalty alone.
         let reach = if basis.ridge[basis.pivot] == 0.0 && ridge.weights > 0.0 {

@@ -8,19 +8,20 @@ use crate::monitor::Monitor;
 use crate::simd::dispatch;
 use crate::simd::vector::axpy;
 
-/// Each exact solve in a row drops at least one coordinate, and more than this rarely help.
-const MAX_SOLVES: usize = 4;
+/// Solves in a row, for each unit of effort. Each drops at least one coordinate.
+const SOLVES: f64 = 3.0;
 
 pub(super) struct DenseCurvature {
     matrix: Vec<f64>,
     /// The matrix times the step.
     product: Vec<f64>,
+    effort: f64,
 }
 
 impl DenseCurvature {
     /// The rows and columns `indices` of a symmetric matrix.
-    pub fn new(whole: &[f64], indices: &[usize]) -> Self {
-        Self { matrix: submatrix(whole, indices), product: vec![0.0; indices.len()] }
+    pub fn new(whole: &[f64], indices: &[usize], effort: f64) -> Self {
+        Self { matrix: submatrix(whole, indices), product: vec![0.0; indices.len()], effort }
     }
 }
 
@@ -53,7 +54,7 @@ impl Curvature for DenseCurvature {
     }
 
     fn solves_in_a_row(&self) -> usize {
-        MAX_SOLVES
+        ((SOLVES * self.effort) as usize).min(self.product.len())
     }
 
     fn solve(
@@ -62,8 +63,9 @@ impl Curvature for DenseCurvature {
         ridge: &[f64],
         mut b: Vec<f64>,
         _: f64,
-        _: &Monitor,
+        monitor: &Monitor,
     ) -> Result<Vec<f64>> {
+        monitor.check()?;
         if !face.is_empty() {
             let mut matrix = submatrix(&self.matrix, face);
             let diagonal = matrix.iter_mut().step_by(face.len() + 1);

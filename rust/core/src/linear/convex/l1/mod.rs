@@ -189,7 +189,10 @@ impl Lasso<'_> {
         let index = |&(j, c): &(usize, usize)| {
             c * size + columns.partition_point(|&column| (column as usize) < j)
         };
-        Ok(Some((DenseCurvature::new(&hessian, &set.iter().map(index).collect::<Vec<_>>()), exact)))
+        Ok(Some((
+            DenseCurvature::new(&hessian, &set.iter().map(index).collect::<Vec<_>>(), effort),
+            exact,
+        )))
     }
 
     /// Each row's `a` and `a / sum(a)`, class by class; with one score, its curvature and nothing.
@@ -237,8 +240,17 @@ impl Lasso<'_> {
             }
         };
         let mut coordinates: Vec<Coordinate> = set.iter().map(coordinate).collect();
+        let classes = self.shard.shape.outputs;
+        let is_whole = |&k: &usize| {
+            classes > 1
+                && coordinates[k].lasso > 0.0
+                && set.get(k + classes - 1).is_some_and(|last| last.0 == set[k].0)
+        };
+        let whole_columns: &[_] =
+            &(0..set.len()).filter(is_whole).map(|k| k..k + classes).collect::<Vec<_>>();
         let mut minimize = |curvature: &mut dyn Curvature| {
-            Model { coordinates: &mut coordinates, curvature, monitor }.minimize(enough / safety)
+            Model { coordinates: &mut coordinates, whole_columns, curvature, monitor }
+                .minimize(enough / safety)
         };
         let predicted = if let Some((mut dense, _)) = dense {
             minimize(&mut dense)?

@@ -3,6 +3,8 @@
 //! Coordinate descent finds which coordinates are zero. On collinear columns it then crawls, so it
 //! alternates with a Newton step on the others, with their signs held.
 
+use std::ops::Range;
+
 use crate::Result;
 use crate::monitor::Monitor;
 
@@ -53,6 +55,8 @@ pub(super) struct Coordinate {
 
 pub(super) struct Model<'a> {
     pub coordinates: &'a mut [Coordinate],
+    /// The coordinates of each penalised column that has all of many classes in the set.
+    pub whole_columns: &'a [Range<usize>],
     pub curvature: &'a mut dyn Curvature,
     pub monitor: &'a Monitor<'a>,
 }
@@ -85,6 +89,29 @@ impl Model<'_> {
             }
         }
         decrease
+    }
+
+    /// Shifts a column's classes together, which changes only the penalties, to their best place.
+    /// Left elsewhere, the column would give a Newton step a flat direction, which a sign then
+    /// cuts short at once. Returns the decrease.
+    fn shift(&mut self, column: Range<usize>) -> f64 {
+        let own = &self.coordinates[column.clone()];
+        let (lasso, ridge) = (own[0].lasso, own.iter().map(|c| c.ridge).sum::<f64>());
+        let slope: f64 = column.clone().map(|k| self.slope(k)).sum();
+        let mut kinks: Vec<f64> = own.iter().map(|c| -c.value).collect();
+        kinks.sort_by(f64::total_cmp);
+        // The slope at a shift of zero, of the piece that lies beyond `passed` kinks.
+        let piece = |passed: usize| slope + lasso * (2.0 * passed as f64 - kinks.len() as f64);
+        let passed =
+            (0..kinks.len()).take_while(|&m| piece(m + 1) + ridge * kinks[m] < 0.0).count();
+        let shift =
+            (-piece(passed) / ridge).min(kinks.get(passed).copied().unwrap_or(f64::INFINITY));
+        let sizes: f64 = kinks.iter().map(|kink| (shift - kink).abs() - kink.abs()).sum();
+        let decrease = -(slope + ridge * shift / 2.0) * shift - lasso * sizes;
+        if decrease > 0.0 {
+            column.for_each(|k| self.set(k, self.coordinates[k].value + shift));
+        }
+        decrease.max(0.0)
     }
 
     /// The coordinates that are not held at zero.
@@ -153,6 +180,7 @@ impl Model<'_> {
             }
             let mut whole = true;
             if !quick || total + gained <= enough {
+                gained += self.whole_columns.iter().map(|c| self.shift(c.clone())).sum::<f64>();
                 // A sweep would pull back a coordinate that the step has just stopped at zero, so
                 // the step is first taken again without it.
                 for _ in 0..self.curvature.solves_in_a_row() {
