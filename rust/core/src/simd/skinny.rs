@@ -31,6 +31,10 @@ fn tiles<X: Float, S: Simd, const R: usize, const V: usize>(
     while row + R <= rows {
         let mut sums = [[splat(simd, 0.0); V]; R];
         for (k, line) in (0..depth).zip(b.chunks_exact(width)) {
+            if R > 1 && a.across == 1 {
+                // The same rows of the next block, a share at each step.
+                prefetch_at(a.values, (row + rows) * a.down + k * R);
+            }
             let line = &line[first..first + V * lanes];
             for r in 0..R {
                 // SAFETY: the assertion above covers the last row at the full depth.
