@@ -108,3 +108,10 @@ def test_a_class_of_one_row():
     X, y = classification()
     X[0], y[0] = 10, 2
     assert_array_equal(SVC(C=10).fit(X, y).predict(X[:1]), [2])
+
+
+def test_a_huge_gamma_leaves_exact_ties():
+    X, y = np.arange(28.0).reshape(14, 2), np.arange(14) % 2
+    model = SVC(gamma=1e6).fit(X, y)
+    assert model.intercept_[0] == 0
+    assert model.decision_function([[0.5, 7.0]])[0] == 0

@@ -41,6 +41,10 @@ const ATANH: [f64; 11] = [
     2.0,
 ];
 
+/// Powers of 2 stop here, well short of the subnormal range, where arithmetic is slow.
+const LEAST_SINGLE_POWER: i32 = -90;
+const LEAST_DOUBLE_POWER: i32 = -900;
+
 #[inline(always)]
 fn polynomial<T: Float, S: Simd>(simd: S, coefficients: &[f64], x: Vector<T, S>) -> Vector<T, S> {
     let mut sum = splat(simd, T::of(coefficients[0]));
@@ -50,10 +54,12 @@ fn polynomial<T: Float, S: Simd>(simd: S, coefficients: &[f64], x: Vector<T, S>)
     sum
 }
 
-/// `2^min(x, 0)`. Results stop well short of the subnormal range, where arithmetic is slow.
+/// `2^min(x, 0)`, but no less than 2 to the least power.
 #[inline(always)]
 pub(crate) fn exp2_negative<T: Float, S: Simd>(simd: S, x: Vector<T, S>) -> Vector<T, S> {
-    let x = x.max(T::of(if T::SINGLE { -90.0 } else { -900.0 })).min(T::ZERO);
+    let x = x
+        .max(T::of(f64::from(if T::SINGLE { LEAST_SINGLE_POWER } else { LEAST_DOUBLE_POWER })))
+        .min(T::ZERO);
     // Adding this constant leaves round(x) in the low bits of the sum.
     let rounder = T::of(1.5 * (1u64 << T::FRACTION_BITS) as f64);
     let rounded = x + rounder;
@@ -61,6 +67,13 @@ pub(crate) fn exp2_negative<T: Float, S: Simd>(simd: S, x: Vector<T, S>) -> Vect
     let coefficients: &[f64] = if T::SINGLE { &EXP2_SINGLE } else { &EXP2_DOUBLE };
     let power = polynomial::<T, S>(simd, coefficients, fraction).mul_add(fraction, T::of(1.0));
     Vector::<T, S>::from_bits(power.to_bits() + (rounded.to_bits() << T::FRACTION_BITS))
+}
+
+/// The same, except that in `f64` it ends at zero, so that exact ties stay exact.
+#[inline(always)]
+pub(crate) fn exp2_to_zero<T: Float, S: Simd>(simd: S, x: Vector<T, S>) -> Vector<T, S> {
+    let power = exp2_negative::<T, S>(simd, x);
+    if T::SINGLE { power } else { power - T::of(2f64.powi(LEAST_DOUBLE_POWER)) }
 }
 
 /// `e^min(x, 0)`.

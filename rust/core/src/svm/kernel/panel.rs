@@ -3,7 +3,7 @@
 use super::{Kernel, Points};
 use crate::data::{Buffer, Row};
 use crate::float::Float;
-use crate::simd::math::{exp2_negative, power, tanh};
+use crate::simd::math::{exp2_to_zero, power, tanh};
 use crate::simd::tile::{Finish, PANEL_VECTORS, panel_width, products, transpose};
 use crate::simd::*;
 
@@ -52,7 +52,7 @@ impl<T: Float, F: Finish<T>> Finish<T> for Rbf<'_, T, F> {
         let lane_norms = &self.lane_norms[..line.len() * lanes];
         for v in 0..line.len() {
             let exponent = line[v] - (load(simd, lane_norms, v * lanes) + norm);
-            line[v] = exp2_negative::<T, S>(simd, exponent);
+            line[v] = exp2_to_zero::<T, S>(simd, exponent);
         }
         self.then.line(simd, index, line);
     }
@@ -235,7 +235,7 @@ impl<T: Float> Panel<T> {
                 }
             }
             for v in 0..PANEL_VECTORS {
-                store(simd, exp2_negative::<T, S>(simd, exponents[v]), line, v * lanes);
+                store(simd, exp2_to_zero::<T, S>(simd, exponents[v]), line, v * lanes);
             }
         }
     }
