@@ -9,7 +9,7 @@ use super::gram::Gatherer;
 use super::loss::{Block, Loss};
 use super::sampling::sample;
 use super::shard::{MAX_BLOCK_ROWS, Shard};
-use crate::data::{Row, with_matrix, zeroed};
+use crate::data::{Buffer, Row, with_matrix, zeroed};
 use crate::float::Float;
 use crate::linalg::{TINY, mirror};
 use crate::lists::pairs;
@@ -86,7 +86,8 @@ impl Shard<'_> {
         )
     }
 
-    /// The `a` of each of `rows`, and `a / sum(a)`: class by class, padded to whole vectors.
+    /// The `a` of each of `rows`, class by class, and each row's `1 / sum(a)`. Both are padded to
+    /// whole vectors.
     pub(super) fn class_curvatures(
         &self,
         x: &[f64],
@@ -94,16 +95,31 @@ impl Shard<'_> {
     ) -> Result<(Vec<f64>, Vec<f64>)> {
         let (examples, width, classes) = (&self.examples, self.shape.width(), self.shape.outputs);
         let (weights, intercept) = x.split_at(self.shape.columns * width);
-        let mut all = zeroed(rows.len().next_multiple_of(SKINNY_LANES) * width);
+        let stride = rows.len().next_multiple_of(SKINNY_LANES);
+        let (mut a, mut inverses) = (zeroed(classes * stride), zeroed(stride));
+        // Each task takes the same stretch of every class.
+        let mut tasks: Vec<_> = rows
+            .chunks(MAX_BLOCK_ROWS)
+            .zip(inverses.chunks_mut(MAX_BLOCK_ROWS))
+            .map(|task| (task, Vec::new()))
+            .collect();
+        for class in a.chunks_mut(stride.max(1)) {
+            tasks
+                .iter_mut()
+                .zip(class.chunks_mut(MAX_BLOCK_ROWS))
+                .for_each(|(task, part)| task.1.push(part));
+        }
         parallel::for_chunks(
-            &mut all,
-            MAX_BLOCK_ROWS * width,
-            || (),
-            |(), start, scores| {
-                let padded = scores.len() / width;
-                let rows = &rows[start / width..rows.len().min(start / width + padded)];
+            &mut tasks,
+            1,
+            || Buffer::zeroed(MAX_BLOCK_ROWS * width),
+            |scores, _, task| {
+                let ((rows, inverses), parts) = &mut task[0];
+                let padded = inverses.len();
+                let scores = &mut scores[..padded * width];
+                scores.fill(0.0);
                 let (mut targets, mut duals) = (vec![0.0; padded], vec![0.0; scores.len()]);
-                for (r, (line, &(i, _))) in scores.chunks_exact_mut(width).zip(rows).enumerate() {
+                for (r, (line, &(i, _))) in scores.chunks_exact_mut(width).zip(*rows).enumerate() {
                     let i = i as usize;
                     line.copy_from_slice(intercept);
                     with_matrix!(examples.x, |matrix| {
@@ -128,32 +144,23 @@ impl Shard<'_> {
                 };
                 block.multiclass(examples.loss, classes, width);
                 // The slopes are the dual variables less the label's indicator.
-                for ((line, &(i, factor)), label) in
-                    scores.chunks_exact_mut(width).zip(rows).zip(targets)
+                for (r, (line, &(i, factor))) in
+                    scores.chunks_exact_mut(width).zip(*rows).enumerate()
                 {
-                    let weight = factor * examples.weight(i as usize);
-                    line[label as usize] += 1.0;
-                    for a in &mut line[..classes] {
-                        *a = weight
-                            * if examples.loss == Loss::Multinomial {
-                                *a
-                            } else {
-                                f64::from(*a > 0.0) / self.smoothing
-                            };
+                    let (weight, mut sum) = (factor * examples.weight(i as usize), 0.0);
+                    line[targets[r] as usize] += 1.0;
+                    for (part, &dual) in parts.iter_mut().zip(&*line) {
+                        let is_smooth = examples.loss == Loss::Multinomial;
+                        part[r] = weight
+                            * if is_smooth { dual } else { f64::from(dual > 0.0) / self.smoothing };
+                        sum += part[r];
                     }
+                    inverses[r] = 1.0 / f64::max(sum, f64::MIN_POSITIVE);
                 }
                 examples.monitor.check()
             },
         )?;
-        let stride = all.len() / width;
-        let (mut a, mut shares) = (zeroed(classes * stride), zeroed(classes * stride));
-        for (r, line) in all.chunks_exact(width).take(rows.len()).enumerate() {
-            let inverse = 1.0 / line.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-            (0..classes).for_each(|c| {
-                (a[c * stride + r], shares[c * stride + r]) = (line[c], line[c] * inverse)
-            });
-        }
-        Ok((a, shares))
+        Ok((a, inverses))
     }
 
     /// The Gram matrices, in full and one after another. Chosen `columns` need the intercept as
@@ -203,7 +210,7 @@ impl Shard<'_> {
                 grams.iter_mut().zip(part?).for_each(|(sum, value)| *sum += value);
             }
         } else {
-            let (a, shares) = self.class_curvatures(x, &pool)?;
+            let (a, inverses) = self.class_curvatures(x, &pool)?;
             let stride = a.len() / classes;
             let mut leverage: Vec<f32> = pool
                 .iter()
@@ -228,9 +235,11 @@ impl Shard<'_> {
                     } else {
                         (index, index)
                     };
-                    let both = a[c * stride..][..stride].iter().zip(&shares[e * stride..]);
-                    let weights: Vec<f64> = both
-                        .map(|(a, share)| a * if c == e { 1.0 - share } else { *share })
+                    let shares =
+                        a[e * stride..].iter().zip(&inverses).map(|(a, inverse)| a * inverse);
+                    let weights: Vec<f64> = shares
+                        .zip(&a[c * stride..])
+                        .map(|(share, a)| a * if c == e { 1.0 - share } else { share })
                         .collect();
                     // Half of the rows are shared out evenly, and half by weight.
                     let share = 0.5 / count as f64

@@ -5,10 +5,12 @@ use crate::data::{Matrix, Row};
 use crate::float::Float;
 use crate::linalg::TINY;
 use crate::monitor::Monitor;
-use crate::simd::dispatch;
 use crate::simd::skinny::SKINNY_LANES;
+use crate::simd::{dispatch, prefetch};
 use crate::{Result, parallel};
 
+/// The values of a column that are prefetched; the hardware then follows.
+const PREFETCHED: usize = 64;
 /// Sweeps before conjugate gradients are tried, and the most steps that they take.
 const SWEEPS: usize = 20;
 const MAX_CG_STEPS: usize = 60;
@@ -127,6 +129,14 @@ impl<X: Float> Curvature for ColumnCurvature<'_, X> {
         let mut state = std::mem::take(&mut self.state);
         self.add_to(k, change, &mut state);
         self.state = state;
+    }
+
+    fn prefetch(&self, k: usize) {
+        if let Row::Sparse(rows, values) = self.column(k) {
+            let len = values.len().min(PREFETCHED);
+            prefetch(&rows[..len]);
+            prefetch(&values[..len]);
+        }
     }
 
     fn sweeps_per_solve(&self, _: usize) -> usize {

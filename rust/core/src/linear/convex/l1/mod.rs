@@ -200,10 +200,11 @@ impl Lasso<'_> {
         if self.shard.shape.outputs == 1 {
             return Ok((self.shard.curvature.to_vec(), Vec::new()));
         }
-        self.shard.class_curvatures(
-            x,
-            &(0..self.shard.shape.rows as u32).map(|i| (i, 1.0)).collect::<Vec<_>>(),
-        )
+        let rows: Vec<_> = (0..self.shard.shape.rows as u32).map(|i| (i, 1.0)).collect();
+        let (a, inverses) = self.shard.class_curvatures(x, &rows)?;
+        let shares =
+            a.iter().zip(inverses.iter().cycle()).map(|(a, inverse)| a * inverse).collect();
+        Ok((a, shares))
     }
 
     /// The minimum of the model as a step from `x`, the decrease that it predicts, and the factor

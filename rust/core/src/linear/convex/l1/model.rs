@@ -12,6 +12,8 @@ use crate::monitor::Monitor;
 const MAX_ROUNDS: usize = 200;
 /// Rounds in a row that a sign may cut short, when the whole decrease is wanted.
 const MAX_BLOCKED: usize = 8;
+/// Coordinates prefetched ahead.
+const LOOKAHEAD: usize = 2;
 /// A gain below this share of the decrease is not worth pursuing.
 const NEGLIGIBLE_GAIN: f64 = 0.1;
 
@@ -23,6 +25,8 @@ pub(super) trait Curvature {
     fn product(&self, k: usize) -> f64;
     /// Adds `change` to coordinate `k` of the step.
     fn advance(&mut self, k: usize, change: f64);
+    /// Asks for what a step along coordinate `k` will read, if the hardware cannot foresee it.
+    fn prefetch(&self, _k: usize) {}
     /// The sweeps that cost about as much as [`Self::solve`] on this many coordinates.
     fn sweeps_per_solve(&self, face: usize) -> usize;
     /// The most solves that are worth making without a sweep between.
@@ -77,7 +81,10 @@ impl Model<'_> {
     /// One pass of exact coordinate steps. Returns the decrease.
     fn sweep(&mut self, order: &[usize]) -> f64 {
         let mut decrease = 0.0;
-        for &k in order {
+        for (place, &k) in order.iter().enumerate() {
+            if let Some(&soon) = order.get(place + LOOKAHEAD) {
+                self.curvature.prefetch(soon);
+            }
             let Coordinate { value, ridge, lasso, .. } = self.coordinates[k];
             let (slope, diagonal) = (self.slope(k), self.curvature.diagonal(k) + ridge);
             if diagonal > 0.0 {
