@@ -30,8 +30,10 @@ def draw(axes: Axes, title: str, rows: list[tuple[float, str, bool]]) -> None:
     for generated, label, colour in ((False, "real data", "C0"), (True, "generated data", "C1")):
         own = [(place, row[0]) for place, row in enumerate(rows) if row[2] == generated]
         places, lengths = [place for place, _ in own], [ratio - 1 for _, ratio in own]
-        bars = axes.barh(places, lengths, left=1, color=colour, label=label)
-        axes.bar_label(bars, [f"{ratio:.1f}" for _, ratio in own], padding=2, fontsize=8)
+        axes.barh(places, lengths, left=1, color=colour, label=label)
+    for place, (ratio, _, _) in enumerate(rows):
+        text = f" {ratio:.{1 if ratio >= 1 else 2}f}"
+        axes.text(max(ratio, 1), place, text, va="center", fontsize=8)
     axes.set_xscale("log")
     axes.set_xticks(TICKS, [f"{tick}x" for tick in TICKS])
     axes.set_yticks(range(len(rows)), [row[1] for row in rows], fontsize=8)
