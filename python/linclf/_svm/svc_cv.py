@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -11,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import get_config
 from sklearn.base import ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.utils import metadata_routing
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,7 +20,8 @@ from linclf._folds import make_folds, search_router, warn_if_unranked
 from linclf._progress import watching
 from linclf._svm.base import KernelFunction
 from linclf._svm.classifier import KernelClassifier, require_probability
-from linclf._svm.search import Path, Search
+from linclf._svm.results import report_failures, tabulate, warn_on_edge
+from linclf._svm.search import Search
 from linclf._svm.svc import SVC
 from linclf._threads import threads_for_jobs
 from linclf._typing import Floats, MatrixLike
@@ -291,18 +290,18 @@ class SVCCV(ClassifierMixin, Estimator):
         paths = search.run(
             self.Cs_, self.gammas_, folds, threads_for_jobs(self.n_jobs), watching(self)
         )
-        _report_failures([path for row in paths for path in row])
+        report_failures([path for row in paths for path in row])
 
         self.n_splits_ = len(folds)
-        self.cv_results_ = _tabulate(self.Cs_, self.gammas_, paths)
+        self.cv_results_ = tabulate(self.Cs_, self.gammas_, paths)
         self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
         self.C_, self.gamma_ = self.best_params_["C"], self.best_params_["gamma"]
         warn_if_unranked(self.cv_results_["mean_test_score"])
-        _warn_on_edge("C", self.cv_results_)
+        warn_on_edge("C", self.cv_results_)
         if search.has_gamma:
-            _warn_on_edge("gamma", self.cv_results_)
+            warn_on_edge("gamma", self.cv_results_)
 
         self.classes_ = search.classes
         for name in ("n_features_in_", "feature_names_in_", "best_estimator_"):
@@ -464,63 +463,3 @@ class SVCCV(ClassifierMixin, Estimator):
         return np.array(Cs, np.float64), [
             str(g) if isinstance(g, str) else float(g) for g in gammas
         ]
-
-
-def _report_failures(paths: list[Path]) -> None:
-    errors = [error for path in paths for error in path.errors]
-    total = sum(len(path.scores) for path in paths)
-    if len(errors) == total:
-        raise errors[0]
-    if errors:
-        warnings.warn(
-            f"{len(errors)} of {total} fits failed or could not be scored, and score NaN. "
-            f"The first error was: {errors[0]!r}",
-            FitFailedWarning,
-            stacklevel=4,  # the caller of fit
-        )
-    if stopped := sum(path.stopped_early for path in paths):
-        warnings.warn(
-            f"Solver terminated early in {stopped} of {total} fits. Scale the features, or raise "
-            "max_iter.",
-            ConvergenceWarning,
-            stacklevel=4,
-        )
-
-
-def _warn_on_edge(name: str, results: dict[str, Any]) -> None:
-    values = [point[name] for point in results["params"]]
-    numbers = sorted({value for value in values if not isinstance(value, str)})
-    best = [values[index] for index in np.flatnonzero(results["rank_test_score"] == 1)]
-    if len(numbers) > 2 and set(best) <= {numbers[0], numbers[-1]}:
-        warnings.warn(
-            f"The best point lies on the edge of the grid, at {best[0]:.3g} in {name}s. "
-            f"A wider range of {name}s may score higher.",
-            UserWarning,
-            stacklevel=4,
-        )
-
-
-def _tabulate(Cs: Floats, gammas: list[Any], paths: list[list[Path]]) -> dict[str, Any]:
-    """Lay out the paths, which are by gamma and then fold, as GridSearchCV does."""
-    params = [{"C": C, "gamma": gamma} for C in Cs.tolist() for gamma in gammas]
-
-    def by_point(field: str) -> Floats:
-        values = np.array([[getattr(path, field) for path in row] for row in paths])
-        return values.transpose(2, 0, 1).reshape(len(params), -1)
-
-    results: dict[str, Any] = {}
-    for name in ("fit_time", "score_time"):
-        times = by_point(f"{name}s")
-        results[f"mean_{name}"], results[f"std_{name}"] = times.mean(axis=1), times.std(axis=1)
-    for name in ("C", "gamma"):
-        column = [point[name] for point in params]
-        dtype = object if any(isinstance(value, str) for value in column) else np.float64
-        results[f"param_{name}"] = np.ma.MaskedArray(column, mask=False, dtype=dtype)
-    results["params"] = params
-    scores = by_point("scores")
-    results.update({f"split{fold}_test_score": column for fold, column in enumerate(scores.T)})
-    means = scores.mean(axis=1)
-    results["mean_test_score"], results["std_test_score"] = means, scores.std(axis=1)
-    losses = np.where(np.isnan(means), np.inf, -means)
-    results["rank_test_score"] = (np.sort(losses).searchsorted(losses) + 1).astype(np.int32)
-    return results
