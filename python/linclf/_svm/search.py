@@ -10,6 +10,7 @@ import copy
 import time
 import warnings
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -78,7 +79,7 @@ class Search:
         self.X, self.y, self.weights = template._prepare_fit(X, y, sample_weight)
         self.classes, self.labels = encode_classes(self.y)
         self.has_gamma = template.kernel in ("rbf", "poly", "sigmoid")
-        self.given_X, self.given_y = indexable(X, y)
+        self._X_as_passed, (self.given_y,) = X, indexable(y)
         self.scorer = None if scoring in (None, "accuracy") else check_scoring(template, scoring)
         self.has_own_scorer = callable(scoring)
         self.probability_seed = None if self.scorer is None else template._probability_seed()
@@ -94,6 +95,11 @@ class Search:
                     stacklevel=4,  # the caller of fit
                 )
         self._config = get_config()  # it is local to a thread
+
+    @cached_property
+    def given_X(self) -> Any:
+        """The caller's X in a form that has rows. That can take a copy, which few searches need."""
+        return indexable(self._X_as_passed)[0]
 
     def scale_gamma(self) -> float:
         """Return ``gamma="scale"`` for all the rows."""
@@ -124,7 +130,8 @@ class Search:
                 gram = _linclf.kernel_matrix(self.X, kernel, threads)
             return run_tasks(path, tasks(gamma, gram), threads)
 
-        if self._sharing_pays() and not self._start_matters():
+        can_share = not (self._start_matters() or all(map(self._needs_own_rows, folds)))
+        if can_share and self._sharing_pays():
             return [with_shared_matrix(gamma) for gamma in gammas]
         paths = run_tasks(path, [task for gamma in gammas for task in tasks(gamma, None)], threads)
         return [paths[first : first + len(folds)] for first in range(0, len(paths), len(folds))]

@@ -16,3 +16,17 @@ pub(crate) fn keep_least<I>(
         items.truncate(count);
     }
 }
+
+/// Cuts equally long `lines` into stretches of `len`, and groups the stretches by position, so
+/// that a task can write the same stretch of every line.
+pub(crate) fn stripes<'a, T>(
+    lines: impl Iterator<Item = &'a mut [T]>,
+    len: usize,
+) -> Vec<Vec<&'a mut [T]>> {
+    let mut stripes = Vec::new();
+    for line in lines {
+        stripes.resize_with(line.len().div_ceil(len), Vec::new);
+        stripes.iter_mut().zip(line.chunks_mut(len)).for_each(|(stripe, part)| stripe.push(part));
+    }
+    stripes
+}

@@ -3,7 +3,7 @@
 use super::{Fidelity, Refresh};
 
 /// The factors by which the gap may exceed the decrease that a metric predicts.
-const EXACT_SAFETY: f64 = 4.0;
+pub(crate) const EXACT_SAFETY: f64 = 4.0;
 pub(super) const SAMPLED_SAFETY: f64 = 30.0;
 const PARTIAL_SAFETY: f64 = 1e4;
 /// The same for any metric, if the Hessian jumps.

@@ -12,7 +12,7 @@ use super::shard::{MAX_BLOCK_ROWS, Shard};
 use crate::data::{Buffer, Row, with_matrix, zeroed};
 use crate::float::Float;
 use crate::linalg::{TINY, mirror};
-use crate::lists::pairs;
+use crate::lists::{pairs, stripes};
 use crate::simd::skinny::SKINNY_LANES;
 use crate::simd::*;
 use crate::{Result, parallel};
@@ -97,18 +97,12 @@ impl Shard<'_> {
         let (weights, intercept) = x.split_at(self.shape.columns * width);
         let stride = rows.len().next_multiple_of(SKINNY_LANES);
         let (mut a, mut inverses) = (zeroed(classes * stride), zeroed(stride));
-        // Each task takes the same stretch of every class.
+        let parts = stripes(a.chunks_mut(stride.max(1)), MAX_BLOCK_ROWS);
         let mut tasks: Vec<_> = rows
             .chunks(MAX_BLOCK_ROWS)
             .zip(inverses.chunks_mut(MAX_BLOCK_ROWS))
-            .map(|task| (task, Vec::new()))
+            .zip(parts)
             .collect();
-        for class in a.chunks_mut(stride.max(1)) {
-            tasks
-                .iter_mut()
-                .zip(class.chunks_mut(MAX_BLOCK_ROWS))
-                .for_each(|(task, part)| task.1.push(part));
-        }
         parallel::for_chunks(
             &mut tasks,
             1,

@@ -127,9 +127,9 @@ impl<'a> Prepared<'a> {
     /// Coordinate ascent on the dual, and then the primal if that was slow. `x` is a cold start.
     fn dual_first(&self, mut problem: Problem, x: &mut Buffer<f64>) -> Result<Outcome> {
         let Problem { examples, penalty, stopping, observer } = problem;
-        let (shape, start) =
-            (examples.shape(), x[examples.x.n_cols() * examples.shape().width()..].to_vec());
-        let intercept = x.len() - start.len()..;
+        let shape = examples.shape();
+        let intercept = shape.columns * shape.width()..;
+        let start = x[intercept.clone()].to_vec();
         // An unfinished dual iterate is a poor model, so the primal keeps half of the iterations.
         let allowance = Stopping { max_iter: stopping.max_iter / 2, ..stopping };
         let Some(Attempt { value, gap, passes: spent }) =

@@ -7,7 +7,7 @@ use super::gram::{TASK_ROWS, TILE_ROWS};
 use super::{Gram, Points};
 use crate::data::Buffer;
 use crate::float::Float;
-use crate::lists::keep_least;
+use crate::lists::{keep_least, stripes};
 use crate::simd::tile::{panel_width, transpose};
 use crate::simd::vector::axpy;
 use crate::simd::{MAX_LANES, dispatch};
@@ -104,15 +104,10 @@ impl<'a, T: Float> Cache<'a, T> {
             slots.iter().map(|&s| self.columns[self.owners[s].0 as usize]).collect();
         let panels = gram.load(points, &lanes);
 
-        // Each task takes the same stretch of every row.
-        let mut tasks: Vec<_> = self.columns.chunks(TASK_ROWS).map(|c| (c, Vec::new())).collect();
         let rows = self.rows.chunks_exact_mut(self.stride).enumerate();
-        for (_, row) in rows.filter(|(slot, _)| slots.binary_search(slot).is_ok()) {
-            tasks
-                .iter_mut()
-                .zip(row.chunks_mut(TASK_ROWS))
-                .for_each(|(task, part)| task.1.push(part));
-        }
+        let rows = rows.filter(|(slot, _)| slots.binary_search(slot).is_ok()).map(|(_, row)| row);
+        let mut tasks: Vec<_> =
+            self.columns.chunks(TASK_ROWS).zip(stripes(rows, TASK_ROWS)).collect();
         let in_order: Vec<u32> = (0..TILE_ROWS as u32).collect();
         let scratch =
             || (Buffer::zeroed(TILE_ROWS * width), Buffer::<T>::zeroed(width * TASK_ROWS));

@@ -41,11 +41,15 @@ const MAX_NEWTON_STEPS: usize = 12;
 /// Rows between checks for an interruption, and in a task.
 const BLOCK_ROWS: usize = 256;
 
+/// The weighted mean of the rows' squared `norms`.
+fn mean_square(examples: &Examples, norms: &[f64]) -> f64 {
+    norms.iter().enumerate().map(|(i, norm)| examples.weight(i) * norm).sum()
+}
+
 /// Whether the dual is likely to beat the primal, in no more memory than `X` and `W` take.
 pub(super) fn suits(examples: &Examples, norms: &[f64], ridge: Ridge) -> bool {
     let shape = examples.shape();
-    let mean_norm: f64 = (0..shape.rows).map(|i| examples.weight(i) * norms[i]).sum();
-    let stiffness = mean_norm / ridge.weights / shape.rows as f64;
+    let stiffness = mean_square(examples, norms) / ridge.weights / shape.rows as f64;
     stiffness.is_finite()
         && (shape.columns >= shape.rows || stiffness <= MAX_STIFFNESS)
         && shape.rows * shape.width().max(SKINNY_LANES) <= shape.stored + shape.parameters()
@@ -272,7 +276,7 @@ pub(super) fn solve<X: Float>(
     let mut order: Vec<u32> =
         (0..shape.rows as u32).filter(|&i| examples.weight(i as usize) > 0.0).collect();
     let constant = if free_intercept {
-        INTERCEPT_SHARE * (0..shape.rows).map(|i| examples.weight(i) * norms[i]).sum::<f64>()
+        INTERCEPT_SHARE * mean_square(examples, norms)
     } else {
         penalty.intercept_square()
     };

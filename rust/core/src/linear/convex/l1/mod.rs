@@ -24,7 +24,7 @@ use super::shard::{Rows, Shard};
 use crate::data::{AnyMatrix, Buffer, with_matrix};
 use crate::error::ensure_finite;
 use crate::monitor::Status;
-use crate::optim::gap::{PIECEWISE_SAFETY, SUSPICION_DISCOUNT};
+use crate::optim::gap::{EXACT_SAFETY, PIECEWISE_SAFETY, SUSPICION_DISCOUNT};
 use crate::optim::{Caution, Outcome, ROUNDING, Stopping};
 use crate::{Result, parallel};
 
@@ -46,9 +46,8 @@ const RASH: f64 = 0.6;
 const TIMID: f64 = 1.1;
 /// The factor on the effort after any other iteration.
 const EFFORT_GROWTH: f64 = 1.15;
-/// The factors by which the gap may exceed the predicted decrease: with the exact Hessian as a
-/// matrix, with any other, and for violators outside the working set.
-const EXACT_SAFETY: f64 = 4.0;
+/// The factors by which the gap may exceed the predicted decrease: without the exact Hessian as a
+/// matrix, and for violators outside the working set.
 const INEXACT_SAFETY: f64 = 10.0;
 const LEFT_OUT_SAFETY: f64 = 1e3;
 
